@@ -1,0 +1,4 @@
+// Command bloomhop stands in for the cometbft binary.
+package main
+
+func main() {}

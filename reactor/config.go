@@ -1,0 +1,30 @@
+package reactor
+
+import "fmt"
+
+// Config holds the broadcast's settings. Start from DefaultConfig, which suits
+// a public network.
+type Config struct {
+	// Enabled false leaves the node stock: it floods every peer.
+	Enabled bool `toml:"enabled"`
+	// Fanout is how many new peers a wave is tried on, by level from level 1;
+	// the last entry serves all later levels. Higher values reach more nodes
+	// with a stream's first txs and cost more copies of them.
+	Fanout []int `toml:"fanout"`
+	// Position is how a level picks among its candidates: "stride", "anchor"
+	// or "group".
+	Position string `toml:"position"`
+}
+
+// DefaultConfig returns the default settings.
+func DefaultConfig() Config {
+	return Config{Enabled: true, Fanout: []int{3}, Position: "anchor"}
+}
+
+// Validate names the first setting with a wrong value.
+func (c Config) Validate() error {
+	if len(c.Fanout) == 0 {
+		return fmt.Errorf("fanout: needs at least one entry")
+	}
+	return nil
+}
