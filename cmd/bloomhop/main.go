@@ -1,4 +1,6 @@
 // Command bloomhop stands in for the cometbft binary.
 package main
 
-func main() {}
+import "github.com/bloomhop/bloomhop/internal/cli"
+
+func main() { cli.Main() }
