@@ -45,16 +45,22 @@ expect() {
   grep -Eq -- "$1" "$work/output" || fail "$2"
 }
 
-free_port() {
-  local port
-  for _ in {1..100}; do
-    port=$((10000 + RANDOM % 20000))
-    if ! (: <>"/dev/tcp/127.0.0.1/$port") 2>/dev/null; then
-      echo "$port"
-      return
-    fi
-  done
-  fail "no free port"
+free_ports() {
+  cat >"$work/ports.go" <<'GO'
+package main
+
+import ("fmt"; "net")
+
+func main() {
+	for range 2 {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil { panic(err) }
+		defer listener.Close()
+		fmt.Print(listener.Addr().(*net.TCPAddr).Port, " ")
+	}
+}
+GO
+  (cd "$work" && go run ports.go)
 }
 
 clone() {
@@ -97,7 +103,8 @@ wire_and_run_an_sdk_chain() {
   expect_chat_and_status
 }
 
-rpc_port=$(free_port) p2p_port=$(free_port)
+ports=$(free_ports)
+read -r rpc_port p2p_port <<<"$ports"
 mkdir "$work/user"
 case ${1:-} in
 git)

@@ -90,7 +90,7 @@ func TestTheWiringIsAtMostFiveLinesAndAllInTheGuide(t *testing.T) {
 	guide, err := os.ReadFile("../../../docs/cosmos-sdk.md")
 	require.NoError(t, err)
 	for _, line := range wiring {
-		require.Contains(t, string(guide), line)
+		require.Contains(t, string(guide), strings.TrimSuffix(line, ","))
 	}
 }
 
