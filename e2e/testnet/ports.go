@@ -49,3 +49,13 @@ func (b portBlock) free() bool {
 	}
 	return true
 }
+
+// ReserveAddr returns a free loopback HOST:PORT that no other testnet will take
+// until release is called.
+func ReserveAddr() (addr string, release func(), err error) {
+	block, err := reservePorts()
+	if err != nil {
+		return "", nil, err
+	}
+	return block.addr(1), func() { block.claim.Close() }, nil
+}
