@@ -3,13 +3,10 @@ package e2e
 import (
 	"bytes"
 	"fmt"
-	"math/rand/v2"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -19,6 +16,8 @@ import (
 	serverconfig "github.com/cosmos/cosmos-sdk/server/config"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/bloomhop/bloomhop/e2e/testnet"
 )
 
 const (
@@ -37,8 +36,7 @@ type node struct {
 
 	home                    string
 	p2p, rpc, grpc, restAPI string // HOST:PORT
-	process                 *exec.Cmd
-	exited                  chan error
+	process                 *testnet.Process
 }
 
 // setUp writes the nodes' homes with the chain's own commands, as operators
@@ -102,19 +100,11 @@ func (n *node) writeConfig(nodes []*node) {
 	serverconfig.WriteConfigFile(filepath.Join(n.home, "config", "app.toml"), app)
 }
 
-// nextPort stays below the ports that the kernel gives to outgoing connections.
-var nextPort = 10_000 + rand.IntN(20_000)
-
 func freeAddress(t *testing.T) string {
-	for range 1000 {
-		nextPort++
-		if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", nextPort)); err == nil {
-			require.NoError(t, listener.Close())
-			return listener.Addr().String()
-		}
-	}
-	t.Fatal("no free port")
-	return ""
+	address, release, err := testnet.ReserveAddr()
+	require.NoError(t, err)
+	t.Cleanup(release)
+	return address
 }
 
 func (n *node) command(args ...string) *exec.Cmd {
@@ -135,45 +125,32 @@ func (n *node) run(args ...string) string {
 }
 
 func (n *node) start(flags ...string) {
-	log, err := os.Create(filepath.Join(n.home, "log"))
+	var err error
+	n.process, err = testnet.StartProcess(n.command(append([]string{"start"}, flags...)...), filepath.Join(n.home, "log"))
 	require.NoError(n.t, err)
-	defer log.Close()
-	process, exited := n.command(append([]string{"start"}, flags...)...), make(chan error, 1)
-	process.Stdout, process.Stderr = log, log
-	require.NoError(n.t, process.Start())
-	go func() { exited <- process.Wait() }()
-	n.process, n.exited = process, exited
 }
 
-// wait returns how the process ended.
-func (n *node) wait() error {
+// awaitRefusal requires the node to fail by itself, with this reason.
+func (n *node) awaitRefusal(reason string) {
 	n.t.Helper()
-	select {
-	case err := <-n.exited:
-		n.process = nil
-		return err
-	case <-time.After(patience):
-		n.t.Fatalf("%s does not exit", n.name)
-		return nil
-	}
+	eventually(n.t, func(c *assert.CollectT) { require.ErrorContains(c, n.process.Crash(), "exit status 1") })
+	require.Contains(n.t, n.log(), reason)
 }
 
 // stop requires a clean exit on SIGTERM.
 func (n *node) stop() {
 	n.t.Helper()
-	require.NoError(n.t, n.process.Process.Signal(syscall.SIGTERM))
-	require.NoError(n.t, n.wait(), n.name)
+	require.NoError(n.t, n.process.Stop(), n.name)
 }
 
 func (n *node) cleanUp() {
-	if n.process != nil {
-		_ = n.process.Process.Kill()
-		<-n.exited
+	if n.process == nil {
+		return
 	}
 	if n.t.Failed() {
-		log := n.log()
-		n.t.Logf("end of the log of %s:\n%s", n.name, log[max(0, len(log)-2500):])
+		n.t.Logf("end of the log of %s:\n%s", n.name, n.process.LogTail())
 	}
+	n.process.Kill()
 }
 
 func (n *node) log() string {

@@ -121,12 +121,10 @@ func TestStartNamesWhatStopsIt(t *testing.T) {
 	taken, err := net.Listen("tcp", n.grpc)
 	require.NoError(t, err)
 	n.start()
-	require.Error(t, n.wait())
-	require.Contains(t, n.log(), "address already in use")
+	n.awaitRefusal("address already in use")
 	require.NoError(t, taken.Close())
 
 	require.NoError(t, os.WriteFile(filepath.Join(n.home, "config", "bloomhop.toml"), []byte("[broadcast]\nenabeld = true\n"), 0o600))
 	n.start()
-	require.Error(t, n.wait())
-	require.Contains(t, n.log(), "broadcast.enabeld")
+	n.awaitRefusal("broadcast.enabeld")
 }
