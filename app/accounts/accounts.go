@@ -59,8 +59,12 @@ func (a *application) CheckTx(_ context.Context, req *abci.RequestCheckTx) (*abc
 
 // PrepareProposal keeps the mempool's order, so a fault in it reaches the block.
 func (a *application) PrepareProposal(ctx context.Context, req *abci.RequestPrepareProposal) (*abci.ResponsePrepareProposal, error) {
-	if faults := a.ledger.Faults(); faults.EmptyProposals || faults.RejectProposals {
+	faults := a.ledger.Faults()
+	if faults.EmptyProposals || faults.RejectProposals {
 		return &abci.ResponsePrepareProposal{}, nil
+	}
+	if faults.MaxProposalTxs > 0 {
+		req.Txs = req.Txs[:min(len(req.Txs), faults.MaxProposalTxs)]
 	}
 	return a.BaseApplication.PrepareProposal(ctx, req)
 }
@@ -73,6 +77,9 @@ func (a *application) ProcessProposal(context.Context, *abci.RequestProcessPropo
 }
 
 func (a *application) FinalizeBlock(_ context.Context, req *abci.RequestFinalizeBlock) (*abci.ResponseFinalizeBlock, error) {
+	if a.ledger.Faults().FailBlocks {
+		return nil, errors.New("the app was told to fail this block")
+	}
 	results, appHash := a.ledger.Finalize(req.Height, req.Txs)
 	res := &abci.ResponseFinalizeBlock{AppHash: appHash, TxResults: make([]*abci.ExecTxResult, len(results))}
 	for i, result := range results {

@@ -45,10 +45,18 @@ func (net *Network) Settle(ctx context.Context) error {
 		} else if time.Since(headway) > net.Patience {
 			return fmt.Errorf("%w: %s", ErrLost, strings.Join(details, "; "))
 		}
-		if err := sleep(ctx, 2*pollInterval); err != nil {
+		if err := Sleep(ctx, 2*pollInterval); err != nil {
 			return err
 		}
 	}
+}
+
+// WriteOff makes Settle forget the txs sent so far. It is for a chain that makes
+// blocks, after an overload has stranded some.
+func (net *Network) WriteOff() {
+	net.mu.Lock()
+	defer net.mu.Unlock()
+	net.sent = nil
 }
 
 // gap is how far a node is from settled.

@@ -80,7 +80,7 @@ func byTime(a, b Fault) int { return cmp.Compare(a.At, b.At) }
 func (net *Network) playFaults(ctx context.Context) error {
 	start := time.Now()
 	for _, fault := range slices.SortedStableFunc(slices.Values(net.Manifest.Faults), byTime) {
-		if err := sleep(ctx, time.Until(start.Add(fault.At))); err != nil {
+		if err := Sleep(ctx, time.Until(start.Add(fault.At))); err != nil {
 			return err
 		}
 		net.report("%s %v", fault.Action, fault.Nodes)

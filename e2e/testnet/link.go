@@ -3,10 +3,12 @@ package testnet
 import (
 	"bytes"
 	"context"
+	"errors"
 	"math/rand/v2"
 	"net"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -28,6 +30,21 @@ type Shape struct {
 	uplinks [2]*rate.Limiter
 }
 
+// tuneSocket gives a capped link Ethernet's segments and a small window. With
+// loopback's own, the kernel would hide megabytes of backlog from the sender.
+func (s Shape) tuneSocket(_, _ string, conn syscall.RawConn) (err error) {
+	if s.uplinks[0] == nil {
+		return nil
+	}
+	closed := conn.Control(func(fd uintptr) {
+		err = errors.Join(
+			syscall.SetsockoptInt(int(fd), syscall.IPPROTO_TCP, syscall.TCP_MAXSEG, 1460),
+			syscall.SetsockoptInt(int(fd), syscall.SOL_SOCKET, syscall.SO_RCVBUF, 2*cappedReadSize),
+		)
+	})
+	return errors.Join(closed, err)
+}
+
 // Proxy carries loopback TCP connections to one target, and counts their bytes.
 type Proxy struct {
 	listener    net.Listener
@@ -45,7 +62,7 @@ type Proxy struct {
 
 // NewProxy listens on a free port for connections to target.
 func NewProxy(target string, shape Shape) (*Proxy, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	listener, err := (&net.ListenConfig{Control: shape.tuneSocket}).Listen(context.Background(), "tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +124,7 @@ func (p *Proxy) serve(dialer net.Conn) {
 	defer dialer.Close()
 	ctx, hangUp := context.WithCancel(p.lifetime())
 	defer hangUp()
-	target, err := new(net.Dialer).DialContext(ctx, "tcp", p.target)
+	target, err := (&net.Dialer{Control: p.shape.tuneSocket}).DialContext(ctx, "tcp", p.target)
 	if err != nil {
 		return
 	}
@@ -168,4 +185,19 @@ type Link struct {
 
 func (l *Link) usable() bool {
 	return l.From.Running() && l.To.Running() && (l.Proxy == nil || l.lifetime().Err() == nil)
+}
+
+// Connections counts the connections that all links have carried.
+func (net *Network) Connections() int64 { return net.sumLinks((*Proxy).Connections) }
+
+// TCPBytes counts the bytes that all links have carried.
+func (net *Network) TCPBytes() int64 { return net.sumLinks((*Proxy).Bytes) }
+
+func (net *Network) sumLinks(count func(*Proxy) int64) (total int64) {
+	for _, link := range net.Links {
+		if link.Proxy != nil {
+			total += count(link.Proxy)
+		}
+	}
+	return total
 }

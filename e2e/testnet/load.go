@@ -105,7 +105,7 @@ func (c *client) run(ctx context.Context, due []time.Time) error {
 	var refusedSince time.Time
 	for batchBytes := 0; len(due) > 0 || len(batch) > 0; {
 		if len(batch) == 0 {
-			if err := sleep(ctx, time.Until(due[0])); err != nil {
+			if err := Sleep(ctx, time.Until(due[0])); err != nil {
 				return err
 			}
 		}
@@ -134,7 +134,7 @@ func (c *client) run(ctx context.Context, due []time.Time) error {
 		case time.Since(refusedSince) > c.patience:
 			return fmt.Errorf("refused tx %s:%d for %s: %w", c.name, c.txs, c.patience, refusal)
 		}
-		if err := sleep(ctx, retryInterval); err != nil {
+		if err := Sleep(ctx, retryInterval); err != nil {
 			return err
 		}
 	}

@@ -35,12 +35,7 @@ type Counters struct {
 // Counters reads the network's counters. Traffic leaves out nodes without
 // Prometheus, and TCPBytes direct links.
 func (net *Network) Counters(ctx context.Context) (Counters, error) {
-	c := Counters{At: time.Now()}
-	for _, link := range net.Links {
-		if link.Proxy != nil {
-			c.TCPBytes += link.Bytes()
-		}
-	}
+	c := Counters{At: time.Now(), TCPBytes: net.TCPBytes()}
 	var scraped []*Node
 	for _, node := range net.Running() {
 		c.CPU += node.process.Load().CPU()
@@ -94,7 +89,7 @@ func (net *Network) Measure(ctx context.Context, load Load) (Figures, error) {
 
 // drainLinks lets the last duplicates arrive, so that they count for their own load.
 func (net *Network) drainLinks(ctx context.Context) error {
-	return sleep(ctx, net.CounterLag+net.Manifest.Links.MaxDelay+net.Manifest.Links.Jitter)
+	return Sleep(ctx, net.CounterLag+net.Manifest.Links.MaxDelay+net.Manifest.Links.Jitter)
 }
 
 func figures(sent Sent, nodes int, before, after Counters) Figures {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"slices"
@@ -36,6 +37,18 @@ func (n *Node) Metrics(ctx context.Context) (Metrics, error) {
 	}
 }
 
+// LiveHeap collects the node's garbage and returns the bytes that are left.
+func (n *Node) LiveHeap(ctx context.Context) (float64, error) {
+	profile, err := fetch(ctx, http.MethodGet, "http://"+n.PprofAddr+"/debug/pprof/heap?gc=1&debug=1", nil)
+	if err != nil {
+		return 0, err
+	}
+	_, stats, _ := bytes.Cut(profile, []byte("# HeapAlloc = "))
+	var live float64
+	_, err = fmt.Sscan(string(stats), &live)
+	return live, err
+}
+
 // Sum adds up the counters or gauges of one name that have all the labels,
 // each given as name=value.
 func (m Metrics) Sum(name string, labels ...string) float64 {
@@ -64,8 +77,8 @@ type Traffic struct {
 	// that spreads txs: stock messages, bloomhop's channel and DOG's control.
 	Flooded, Gossip   float64
 	BlockParts, Votes float64
-	// Bodies counts the txs that came on bloomhop's channel, duplicates included.
-	Bodies float64
+	// Bodies counts the txs that came on bloomhop's channel, Duplicates included.
+	Bodies, Duplicates float64
 }
 
 // Traffic reads the node's counters.
@@ -83,8 +96,9 @@ func (m Metrics) Traffic() Traffic {
 		Flooded:    received("mempool_Txs", "v2_Txs"),
 		BlockParts: received("consensus_BlockPart", "v2_BlockPart"),
 		Votes:      received("consensus_Vote", "v2_Vote"),
-		Bodies:     m.Sum("bloomhop_broadcast_received_txs_total") + m.Sum("bloomhop_broadcast_duplicate_txs_total"),
+		Duplicates: m.Sum("bloomhop_broadcast_duplicate_txs_total"),
 	}
+	t.Bodies = m.Sum("bloomhop_broadcast_received_txs_total") + t.Duplicates
 	t.Gossip = t.Flooded + received("v2_HaveTx", "v2_ResetRoute") + m.Sum("cometbft_p2p_peer_receive_bytes_total", "chID=0x3b")
 	return t
 }
@@ -95,4 +109,5 @@ func (t *Traffic) add(other Traffic, sign float64) {
 	t.BlockParts += sign * other.BlockParts
 	t.Votes += sign * other.Votes
 	t.Bodies += sign * other.Bodies
+	t.Duplicates += sign * other.Duplicates
 }

@@ -304,7 +304,7 @@ func (net *Network) WaitEach(ctx context.Context, nodes []*Node, check func(*Nod
 			if crash := net.Crash(); crash != nil {
 				return crash
 			}
-			if stop := sleep(ctx, pollInterval); stop != nil {
+			if stop := Sleep(ctx, pollInterval); stop != nil {
 				return fmt.Errorf("%s: %w: %w", node.Name, err, stop)
 			}
 		}
@@ -378,7 +378,8 @@ func gather[T any](ctx context.Context, nodes []*Node, ask func(*Node, context.C
 	return answers, group.Wait()
 }
 
-func sleep(ctx context.Context, d time.Duration) error {
+// Sleep waits for d, or for the end of ctx.
+func Sleep(ctx context.Context, d time.Duration) error {
 	select {
 	case <-time.After(d):
 		return nil

@@ -91,16 +91,6 @@ func (net *Network) SendDuring(ctx context.Context, load Load, act func(context.
 	return sent, err
 }
 
-// Connections counts the connections that all links have carried.
-func (net *Network) Connections() (total int64) {
-	for _, link := range net.Links {
-		if link.Proxy != nil {
-			total += link.Connections()
-		}
-	}
-	return total
-}
-
 // steadyNodes are those that run from start to end, though they may pause.
 func (net *Network) steadyNodes() []*Node {
 	return slices.DeleteFunc(net.Running(), func(node *Node) bool {

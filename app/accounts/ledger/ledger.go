@@ -14,6 +14,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/bloomhop/bloomhop/internal/tomlfile"
 )
@@ -145,9 +146,7 @@ func (l *Ledger) Info() (height int64, appHash []byte) {
 
 // Check admits raw if it is its account's next tx and pays the fee floor.
 func (l *Ledger) Check(raw []byte, recheck bool) Result {
-	if !recheck {
-		l.probe.delayCheck()
-	}
+	l.probe.delayCheck(recheck)
 	tx, err := ParseTx(raw)
 	if err != nil {
 		return Result{CodeMalformed, err.Error()}
@@ -162,6 +161,9 @@ func (l *Ledger) Check(raw []byte, recheck bool) Result {
 func (l *Ledger) admit(tx Tx) Result {
 	if tx.Fee < l.config.MinFee {
 		return Result{CodeLowFee, fmt.Sprintf("insufficient fee: got %d, required %d", tx.Fee, l.config.MinFee)}
+	}
+	if l.Faults().AnyOrder {
+		return Result{}
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -209,6 +211,7 @@ func (l *Ledger) Finalize(height int64, txs [][]byte) (results []Result, appHash
 
 // Commit stores the finalized block's state.
 func (l *Ledger) Commit() error {
+	time.Sleep(l.Faults().CommitDelay)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.adopt(l.finalized)

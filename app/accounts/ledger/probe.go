@@ -20,12 +20,21 @@ const (
 type Faults struct {
 	// CheckDelay is added to the first CheckTx of every tx.
 	CheckDelay time.Duration `toml:"check_delay"`
+	// RecheckDelay is added to every recheck, and CommitDelay to every commit.
+	RecheckDelay time.Duration `toml:"recheck_delay"`
+	CommitDelay  time.Duration `toml:"commit_delay"`
 	// BlockCheck holds the first CheckTx of every tx until it is lifted.
 	BlockCheck bool `toml:"block_check"`
+	// AnyOrder makes CheckTx ignore sequences, as kvstore does.
+	AnyOrder bool `toml:"any_order"`
+	// FailBlocks makes FinalizeBlock fail, which is a consensus failure.
+	FailBlocks bool `toml:"fail_blocks"`
 	// RejectProposals stops blocks, while consensus goes from round to round.
 	RejectProposals bool `toml:"reject_proposals"`
 	// EmptyProposals keeps txs out of this validator's blocks.
 	EmptyProposals bool `toml:"empty_proposals"`
+	// MaxProposalTxs, above 0, caps the txs in this validator's blocks.
+	MaxProposalTxs int `toml:"max_proposal_txs"`
 }
 
 // Entry records one CheckTx other than a recheck.
@@ -87,12 +96,15 @@ func (p *probe) setFaults(raw []byte) error {
 	return nil
 }
 
-func (p *probe) delayCheck() {
+func (p *probe) delayCheck(recheck bool) {
 	p.mu.Lock()
-	for p.faults.BlockCheck {
+	for p.faults.BlockCheck && !recheck {
 		p.changed.Wait()
 	}
 	delay := p.faults.CheckDelay
+	if recheck {
+		delay = p.faults.RecheckDelay
+	}
 	p.mu.Unlock()
 	time.Sleep(delay)
 }

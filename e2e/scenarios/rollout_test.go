@@ -1,0 +1,70 @@
+package scenarios_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/bloomhop/bloomhop/e2e/testnet"
+)
+
+// Each node swaps the cometbft binary for bloomhop on the same home, and back.
+// Clients leave a node a second before it stops, as they must on stock nodes
+// too, since a mempool is not kept across a restart.
+func TestALoadedNetworkSwitchesToBloomhopAndBack(t *testing.T) {
+	t.Parallel()
+	m := manifest(testnet.Random, 6, 4)
+	m.Degree, m.Load.Rate = 4, 50
+	m.Config += `consensus.timeout_propose = "1s"`
+	m.Overrides = []testnet.Override{{Nodes: []int{0, 1, 2, 3, 4, 5}, ExternalApp: true}}
+	net := layOut(t, m)
+	require.NotEmpty(t, *stockBinary, "-stock-binary is not set")
+	for _, node := range net.Nodes {
+		node.Binary = *stockBinary
+	}
+	require.NoError(t, net.Start(t.Context()))
+
+	switchAll := func(to string) (copies float64) {
+		for _, node := range slices.Backward(net.Nodes) {
+			node.Binary = to
+			underLoad(t, net, node, node.Restart)
+		}
+		_, err := net.SendAndSettle(t.Context(), m.Load.For(3*time.Second))
+		require.NoError(t, err)
+		figures, err := net.Measure(t.Context(), m.Load.For(3*time.Second))
+		require.NoError(t, err)
+		require.NoError(t, net.CheckBlocks(t.Context()))
+		return figures.Copies
+	}
+	upgraded := switchAll(*binary)
+	rolledBack := switchAll(*stockBinary)
+	t.Logf("copies a node: %.2f on bloomhop, %.2f back on stock", upgraded, rolledBack)
+	require.Less(t, upgraded, rolledBack/2)
+}
+
+// underLoad interrupts the node, and keeps the others loaded until it is back.
+func underLoad(t *testing.T, net *testnet.Network, node *testnet.Node, interrupt func() error) {
+	t.Helper()
+	load := net.Manifest.Load.For(time.Second)
+	for _, other := range net.Nodes {
+		if other != node {
+			load.Origins = append(load.Origins, other.Index)
+		}
+	}
+	send(t, net, load)
+
+	back := make(chan error, 1)
+	go func() {
+		err := interrupt()
+		if err == nil {
+			err = net.WaitReady(t.Context())
+		}
+		back <- err
+	}()
+	for len(back) == 0 {
+		send(t, net, load.For(3*time.Second))
+	}
+	require.NoError(t, <-back)
+}
