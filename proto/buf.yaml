@@ -2,5 +2,3 @@ version: v2
 lint:
   use:
     - STANDARD
-  except:
-    - PACKAGE_DIRECTORY_MATCH
