@@ -24,7 +24,8 @@ help: ## list the targets
 $(MODFILE): go.mod go.sum
 	@mkdir -p $(@D)
 	@cp go.mod $(@D)/next.mod && cp go.sum $(@D)/next.sum
-	go get -modfile=$(@D)/next.mod github.com/cometbft/cometbft@$(COMETBFT)
+	@echo "resolving CometBFT $(COMETBFT)"
+	@go get -modfile=$(@D)/next.mod github.com/cometbft/cometbft@$(COMETBFT) 2>$(@D)/log || { cat $(@D)/log; exit 1; }
 	@go list -mod=mod -modfile=$(@D)/next.mod -tags deps -deps -test ./... >/dev/null
 	@mv $(@D)/next.sum $(@D)/go.sum && mv $(@D)/next.mod $@
 

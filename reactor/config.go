@@ -1,6 +1,6 @@
 package reactor
 
-import "fmt"
+import "github.com/bloomhop/bloomhop/internal/broadcast"
 
 // Config holds the broadcast's settings. Start from DefaultConfig, which suits
 // a public network.
@@ -18,13 +18,13 @@ type Config struct {
 
 // DefaultConfig returns the default settings.
 func DefaultConfig() Config {
-	return Config{Enabled: true, Fanout: []int{3}, Position: "anchor"}
+	rule := broadcast.DefaultRule()
+	return Config{Enabled: true, Fanout: rule.Fanout, Position: string(rule.Position)}
 }
 
 // Validate names the first setting with a wrong value.
-func (c Config) Validate() error {
-	if len(c.Fanout) == 0 {
-		return fmt.Errorf("fanout: needs at least one entry")
-	}
-	return nil
+func (c Config) Validate() error { return c.rule().Validate() }
+
+func (c Config) rule() broadcast.Rule {
+	return broadcast.Rule{Fanout: c.Fanout, Position: broadcast.Position(c.Position)}
 }
