@@ -18,6 +18,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	abciserver "github.com/cometbft/cometbft/abci/server"
@@ -51,7 +52,8 @@ type Network struct {
 	// CounterLag is how long a node may take to send a message and count it.
 	CounterLag time.Duration
 
-	cleanups []func()
+	cleanups      []func()
+	crashReported atomic.Bool
 
 	mu     sync.Mutex
 	halted bool
@@ -322,6 +324,7 @@ func (net *Network) Crash() error {
 	for _, node := range net.Nodes {
 		if process := node.process.Load(); process != nil {
 			if err := process.Crash(); err != nil {
+				net.crashReported.Store(true)
 				return fmt.Errorf("%s %w", node.Name, err)
 			}
 		}
@@ -329,10 +332,13 @@ func (net *Network) Crash() error {
 	return nil
 }
 
-// Close kills the nodes and removes their homes. It reports a node that had
-// crashed. If BLOOMHOP_LOGS names a folder, the nodes' logs are kept in it.
+// Close kills the nodes and removes their homes. It reports a crash that no call
+// has yet. If BLOOMHOP_LOGS names a folder, the nodes' logs are kept in it.
 func (net *Network) Close() error {
-	errs := []error{net.Crash()}
+	var errs []error
+	if !net.crashReported.Load() {
+		errs = append(errs, net.Crash())
+	}
 	for _, node := range net.Nodes {
 		if process := node.process.Load(); process != nil {
 			process.Kill()

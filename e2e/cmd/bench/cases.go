@@ -27,12 +27,13 @@ func steady(name string, load testnet.Load) benchCase {
 	}}
 }
 
-// idle counts both ways of a link, with the mempools still full.
+// idle counts both ways of a link, with the mempools still full. It may catch
+// CometBFT's ping, which costs a link 4 KB a minute.
 func idle(ctx context.Context, net *testnet.Network) (values, error) {
 	if err := testnet.Sleep(ctx, time.Second); err != nil {
 		return nil, err
 	}
-	const span = 5 * time.Second
+	const span = 8 * time.Second
 	before := net.TCPBytes()
 	err := testnet.Sleep(ctx, span)
 	return values{bytesPerSecond: float64(net.TCPBytes()-before) / span.Seconds() / float64(len(net.Links))}, err

@@ -31,7 +31,8 @@ var (
 	flood4   = system{name: "flood-4", stockShare: 1, lossy: true}
 	dog      = system{
 		name: "DOG", stockShare: 1, lossy: true, warmup: 90 * time.Second, counterLag: time.Second,
-		config: fmt.Sprintf(`mempool.dog_protocol_enabled = true
+		config: fmt.Sprintf(`proxy_app = "noop" # v2 checks the name; the binary has one app
+mempool.dog_protocol_enabled = true
 consensus.timeout_commit = "1s"
 p2p.flush_throttle_timeout = %q`, config.DefaultP2PConfig().FlushThrottleTimeout),
 	}

@@ -18,7 +18,10 @@ const (
 	oldRelease  = "v0.38.27"
 )
 
-var topologySuites = []string{"degree8", "mesh", "sentries"}
+var (
+	pages          = []string{"benchmarks.md", "rollout.md"}
+	topologySuites = []string{"degree8", "mesh", "sentries"}
+)
 
 // generated matches the part of a page that render owns.
 var generated = regexp.MustCompile(`(?s)<!-- bench: ([a-z0-9-]+) -->\n.*?<!-- end -->`)
@@ -26,7 +29,7 @@ var generated = regexp.MustCompile(`(?s)<!-- bench: ([a-z0-9-]+) -->\n.*?<!-- en
 // render fills the marked parts of the pages, and draws the charts.
 func render(all samples, docs string) error {
 	parts := all.parts()
-	for _, page := range []string{"benchmarks.md", "rollout.md"} {
+	for _, page := range pages {
 		path := filepath.Join(docs, page)
 		text, err := os.ReadFile(path)
 		if err != nil {
