@@ -21,6 +21,8 @@ const (
 
 	// slowestStockFlush is the default of CometBFT v0.38; later lines flush sooner.
 	slowestStockFlush = 100 * time.Millisecond
+	// smallestUsefulPool is a tenth of the default.
+	smallestUsefulPool = 500
 	// widestUsefulFanout is where a stream's first txs cost about what flooding does.
 	widestUsefulFanout = 8
 )
@@ -52,7 +54,7 @@ func advise(home string, seen observed) []finding {
 	var list []finding
 	comet, err := readCometConfig(home)
 	if err != nil {
-		list = append(list, finding{File: cometFile, Problem: "The node will not start: " + err.Error()})
+		list = append(list, finding{File: cometFile, Problem: "The node will not start: " + cometFile + ": " + err.Error()})
 		comet = cometConfig{Config: config.DefaultConfig()}
 	}
 	settings, err := app.LoadSettings(home)
@@ -102,8 +104,10 @@ func adviseMempool(pool *config.MempoolConfig, seen observed) []finding {
 		fmt.Sprintf("The cache is smaller than the pool, so a late copy of a committed tx goes to the app again. Raise it to %d.", 2*pool.Size))
 	add(f, pool.MaxTxsBytes < int64(pool.MaxTxBytes), "mempool.max_txs_bytes", pool.MaxTxsBytes,
 		fmt.Sprintf("The pool cannot hold one tx of max_tx_bytes. Raise it well above %d.", pool.MaxTxBytes))
-	add(f, seen.poolFull, "mempool.size", pool.Size,
-		"The pool has been full, so txs waited for a block to make room. Raise it, or max_txs_bytes if txs are large.")
+	add(f, pool.Size < smallestUsefulPool, "mempool.size", pool.Size,
+		"A burst fills the pool, and then clients are refused and no tx is relayed. Raise it to 5000.")
+	add(f, pool.Size >= smallestUsefulPool && seen.poolFull, "mempool.size", pool.Size,
+		"The pool has had no room for peers' txs, which waited for a block. If that recurs, raise it, or max_txs_bytes for large txs.")
 
 	const starves = "Stock peers beyond this number get no tx from the node. Set it to 0."
 	persistent, other := pool.ExperimentalMaxGossipConnectionsToPersistentPeers, pool.ExperimentalMaxGossipConnectionsToNonPersistentPeers
@@ -134,7 +138,7 @@ func adviseBloomhop(settings app.Settings, link *config.P2PConfig) []finding {
 	f, broadcast, chat := &findings{file: bloomhopFile}, settings.Broadcast, settings.Chat
 	add(f, !broadcast.Enabled, "broadcast.enabled", broadcast.Enabled,
 		"The node floods every peer and is flooded by them. Set it to true.")
-	add(f, broadcast.Enabled && slices.Max(broadcast.Fanout) > widestUsefulFanout, "broadcast.fanout", broadcast.Fanout,
+	add(f, broadcast.Enabled && slices.Max(broadcast.Fanout) > widestUsefulFanout, "broadcast.fanout", strings.ReplaceAll(fmt.Sprint(broadcast.Fanout), " ", ", "),
 		"A new stream's first txs cost about this many copies, and repair reaches every node anyway. Remove it.")
 	add(f, chat.Enabled && chat.Dial && chat.Advertise == "" && !link.PexReactor, "chat.dial", chat.Dial,
 		"With pex off the node looks meant to be hidden, but it shows its address to every member that it dials. Set it to false.")

@@ -45,7 +45,8 @@ func TestEachHurtfulSettingIsNamed(t *testing.T) {
 		{setting: "mempool.cache_size", value: "0", comet: "[mempool]\ncache_size = 0"},
 		{setting: "mempool.cache_size", value: "10000", comet: "[mempool]\nsize = 50000"},
 		{setting: "mempool.max_txs_bytes", value: "1000", comet: "[mempool]\nmax_txs_bytes = 1000"},
-		{setting: "mempool.size", value: "20", comet: "[mempool]\nsize = 20", seen: observed{poolFull: true}},
+		{setting: "mempool.size", value: "20", comet: "[mempool]\nsize = 20"},
+		{setting: "mempool.size", value: "5000", seen: observed{poolFull: true}},
 		{
 			setting: "mempool.experimental_max_gossip_connections_to_persistent_peers", value: "2",
 			comet: "[mempool]\nexperimental_max_gossip_connections_to_persistent_peers = 2",
@@ -60,7 +61,7 @@ func TestEachHurtfulSettingIsNamed(t *testing.T) {
 		{setting: "p2p.recv_rate", value: "20000", comet: "[p2p]\nrecv_rate = 20000"},
 		{setting: "log_level", value: `"state:info,*:debug"`, comet: `log_level = "state:info,*:debug"`},
 		{setting: "broadcast.enabled", value: "false", bloomhop: "[broadcast]\nenabled = false"},
-		{setting: "broadcast.fanout", value: "[3 12]", bloomhop: "[broadcast]\nfanout = [3, 12]"},
+		{setting: "broadcast.fanout", value: "[3, 12]", bloomhop: "[broadcast]\nfanout = [3, 12]"},
 		{setting: "chat.dial", value: "true", comet: "[p2p]\npex = false", bloomhop: "[chat]\ndial = true"},
 	} {
 		t.Run(c.setting, func(t *testing.T) {
