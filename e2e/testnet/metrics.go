@@ -98,7 +98,8 @@ func (m Metrics) Traffic() Traffic {
 		Votes:      received("consensus_Vote", "v2_Vote"),
 		Duplicates: m.Sum("bloomhop_broadcast_duplicate_txs_total"),
 	}
-	t.Bodies = m.Sum("bloomhop_broadcast_received_txs_total") + t.Duplicates
+	const bodies = "bloomhop_broadcast_received_txs_total"
+	t.Bodies = m.Sum(bodies, "via=wave") + m.Sum(bodies, "via=repair")
 	t.Gossip = t.Flooded + received("v2_HaveTx", "v2_ResetRoute") + m.Sum("cometbft_p2p_peer_receive_bytes_total", "chID=0x3b")
 	return t
 }
