@@ -97,7 +97,7 @@ func adviseMempool(pool *config.MempoolConfig, seen observed) []finding {
 		return f.list // the rest are that pool's settings
 	}
 	add(f, pool.KeepInvalidTxsInCache, "mempool.keep-invalid-txs-in-cache", pool.KeepInvalidTxsInCache,
-		"A tx that arrives before its account's previous one stays refused. Set it to false.")
+		"A tx that arrives before its account's previous one stays refused, so peers must name every tx to the node. Set it to false.")
 	add(f, !pool.Recheck, "mempool.recheck", pool.Recheck,
 		"Txs that a block made invalid stay in the pool and are relayed, and an app that counts sequences refuses new ones. Set it to true.")
 	add(f, pool.CacheSize < pool.Size, "mempool.cache_size", pool.CacheSize,

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/bloomhop/bloomhop/groupchat/chatapi"
+	"github.com/bloomhop/bloomhop/reactor"
 )
 
 const group = "validators"
@@ -38,12 +39,26 @@ func TestTransfersThenAHaltAndARollCall(t *testing.T) {
 	}
 
 	checkTransfers(t, nodes, keys)
+	checkBroadcastRan(t, nodes[6], nodes[1])
 	formGroup(t, members)
 	halt(t, nodes)
 	checkRollCall(t, members)
 	for _, n := range nodes {
 		n.stop()
 	}
+}
+
+// checkBroadcastRan shows that the transfers did not simply go by flooding. It
+// takes a node whose three peers are all capable, and one that also has a stock peer.
+func checkBroadcastRan(t *testing.T, inner, border *node) {
+	status, err := reactor.ReadStatus(t.Context(), inner.home)
+	require.NoError(t, err)
+	require.Positive(t, status.BytesIn)
+	require.Greater(t, status.Copies, status.Duplicates)
+	t.Logf("copies a tx at a node with three capable peers, from a cold start: %.2f",
+		float64(status.Copies)/float64(status.Copies-status.Duplicates))
+	require.Contains(t, inner.run("bloomhop", "status"), "3 capable, 0 stock")
+	require.Contains(t, border.run("bloomhop", "status"), "3 capable, 1 stock")
 }
 
 func (n *node) chat() *chatapi.Client { return chatapi.NewClient(n.home) }
