@@ -69,10 +69,10 @@ func Body(message chatapi.Message) string {
 // Receipts draws who has a message and who does not.
 func (p Page) Receipts(receipts chatapi.Receipts) []string {
 	lines := p.Message(receipts.Message, " ("+safetext.Line(receipts.Message.ID)+")")
-	lines = append(lines, "", fmt.Sprintf("Received by %d of %d:", len(receipts.Received), len(receipts.Received)+len(receipts.Missing)))
+	lines = append(lines, "", p.Cut(fmt.Sprintf("Received by %d of %d:", len(receipts.Received), len(receipts.Received)+len(receipts.Missing))))
 	lines = append(lines, p.people(receipts.Received)...)
 	if len(receipts.Missing) > 0 {
-		lines = append(lines, "Not yet received, or not reachable:")
+		lines = append(lines, p.Cut("Not yet received, or not reachable:"))
 		lines = append(lines, p.people(receipts.Missing)...)
 	}
 	return lines

@@ -36,13 +36,13 @@ func (p Page) RollCall(call chatapi.RollCall) []string {
 		}
 	}
 	if len(call.MissingValidators) > 0 {
-		lines = append(lines, "", "Validators with no answer:")
+		lines = append(lines, "", p.Cut("Validators with no answer:"))
 	}
 	for _, validator := range call.MissingValidators {
 		lines = append(lines, p.Cut("  "+p.power(validator.Power)+" "+validatorName(validator.Address, validator.Moniker)))
 	}
 	if len(call.Missing) > 0 {
-		lines = append(append(lines, "", "Members with no answer:"), p.people(call.Missing)...)
+		lines = append(append(lines, "", p.Cut("Members with no answer:")), p.people(call.Missing)...)
 	}
 	return lines
 }

@@ -1,0 +1,157 @@
+// Package chat sets up chat groups on real processes, for the demo, the
+// end-to-end tests and the benchmarks. Start with [NewFleet] for hosts that run
+// on their own, or [OnSentries] for a testnet's nodes.
+package chat
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"github.com/bloomhop/bloomhop/e2e/testnet"
+	"github.com/bloomhop/bloomhop/groupchat/chatapi"
+)
+
+// Group is the name of the group that every set-up makes.
+const Group = "ops"
+
+const (
+	pollInterval = 10 * time.Millisecond
+	patience     = time.Minute
+)
+
+// Member is a chat host, in a node or on its own.
+type Member struct {
+	*chatapi.Client
+	Name, Home string
+	// ID and Card are known once the host has started.
+	ID, Card string
+}
+
+func newMember(name, home string) *Member {
+	return &Member{Client: chatapi.NewClient(home), Name: name, Home: home}
+}
+
+// WaitUp waits until the host takes calls.
+func (m *Member) WaitUp(ctx context.Context) error {
+	return Wait(ctx, func() error {
+		identity, err := m.Identity(ctx)
+		if err == nil && m.ID == "" {
+			m.ID, m.Card = identity.ID, identity.Card
+		}
+		return err
+	})
+}
+
+// Host is a "bloomhop chat serve" process.
+type Host struct {
+	*Member
+	*testnet.Process
+	Addr string
+	// Args are added to the command line at each start.
+	Args   []string
+	binary string
+}
+
+// Start starts the host, or starts it again, and waits until it takes calls.
+func (h *Host) Start(ctx context.Context) (err error) {
+	args := append([]string{"chat", "serve", "--home", h.Home, "--listen", h.Addr, "--name", h.Name}, h.Args...)
+	if h.Process, err = testnet.StartProcess(exec.Command(h.binary, args...), h.Home+".log"); err != nil {
+		return err
+	}
+	if err := h.WaitUp(ctx); err != nil {
+		return errors.Join(fmt.Errorf("start %s: %w", h.Name, err), h.Crash())
+	}
+	return nil
+}
+
+// Fleet is a set of hosts with their homes in a temporary folder.
+type Fleet struct {
+	Hosts    []*Host
+	binary   string
+	dir      string
+	releases []func()
+}
+
+// NewFleet returns an empty fleet. Call Close in the end.
+func NewFleet(binary string) (*Fleet, error) {
+	dir, err := os.MkdirTemp("", "bloomhop-chat-")
+	return &Fleet{binary: binary, dir: dir}, err
+}
+
+// Add starts a host that is in no group.
+func (f *Fleet) Add(ctx context.Context, args ...string) (*Host, error) {
+	addr, release, err := testnet.ReserveAddr()
+	if err != nil {
+		return nil, err
+	}
+	name := fmt.Sprintf("member%d", len(f.Hosts))
+	host := &Host{Member: newMember(name, filepath.Join(f.dir, name)), Addr: addr, Args: args, binary: f.binary}
+	f.Hosts, f.releases = append(f.Hosts, host), append(f.releases, release)
+	return host, host.Start(ctx)
+}
+
+// Grow makes a group of size hosts, in which each invites fanout more, and
+// waits until all see all online.
+func (f *Fleet) Grow(ctx context.Context, size, fanout int) error {
+	for i := range size {
+		host, err := f.Add(ctx)
+		if err != nil {
+			return err
+		}
+		if i == 0 {
+			_, err = host.Create(ctx, Group, "")
+		} else {
+			err = Join(ctx, f.Hosts[(i-1)/fanout].Member, host.Member, false)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return WaitOnline(ctx, f.Running(), size)
+}
+
+// Running returns the members whose process lives.
+func (f *Fleet) Running() []*Member {
+	var members []*Member
+	for _, host := range f.Hosts {
+		if host.Process != nil && host.Running() {
+			members = append(members, host.Member)
+		}
+	}
+	return members
+}
+
+// Close kills the hosts and removes their homes. It reports any that had crashed.
+func (f *Fleet) Close() error {
+	var errs []error
+	for _, host := range f.Hosts {
+		if host.Process == nil {
+			continue
+		}
+		if err := host.Crash(); err != nil {
+			errs = append(errs, fmt.Errorf("%s %w", host.Name, err))
+		}
+		host.Kill()
+	}
+	for _, release := range f.releases {
+		release()
+	}
+	return errors.Join(append(errs, os.RemoveAll(f.dir))...)
+}
+
+// Wait polls until check passes, and gives up after a minute with its last error.
+func Wait(ctx context.Context, check func() error) error {
+	for start := time.Now(); ; {
+		err := check()
+		if err == nil || ctx.Err() != nil || time.Since(start) > patience {
+			return err
+		}
+		// Slower as it goes on, so that a long wait does not load the hosts.
+		time.Sleep(pollInterval + time.Since(start)/50)
+	}
+}
