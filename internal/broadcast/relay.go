@@ -80,11 +80,7 @@ func (c *Core) relayIn(e *entry, at label, first bool) {
 		switch edge.service {
 		case muted:
 			continue
-		case open:
-			if !first || edge.inFilter {
-				continue
-			}
-		case announced:
+		case open, announced:
 			if !first {
 				continue
 			}
