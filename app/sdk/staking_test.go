@@ -22,7 +22,7 @@ import (
 // fakeStaking answers the validators query, and takes a millisecond a page.
 type fakeStaking struct {
 	validators []stakingtypes.Validator
-	failure    error
+	failure    *abci.ResponseQuery
 	pages      int
 }
 
@@ -30,7 +30,7 @@ func (f *fakeStaking) query(_ context.Context, raw *abci.RequestQuery) (*abci.Re
 	f.pages++
 	time.Sleep(time.Millisecond)
 	if f.failure != nil {
-		return sdkerrors.QueryResult(f.failure, false), nil
+		return f.failure, nil
 	}
 	var request stakingtypes.QueryValidatorsRequest
 	if err := request.Unmarshal(raw.Data); err != nil {
@@ -97,7 +97,7 @@ func TestReadingsLeaveTheAppToConsensus(t *testing.T) {
 
 func TestAChainWithoutStakingStillHasVotingPower(t *testing.T) {
 	chain, staking := newChain(t)
-	staking.failure = sdkerrors.ErrUnknownRequest.Wrap("unknown query path")
+	staking.failure = sdkerrors.QueryResult(sdkerrors.ErrUnknownRequest.Wrap("unknown query path"), false)
 	validators, err := chain.Validators(t.Context())
 	require.NoError(t, err)
 	require.Empty(t, validators[0].Description)
@@ -108,7 +108,7 @@ func TestAChainWithoutStakingStillHasVotingPower(t *testing.T) {
 // descriptions would untie every member.
 func TestAFailedQueryIsAnError(t *testing.T) {
 	chain, staking := newChain(t)
-	staking.failure = sdkerrors.ErrInvalidHeight.Wrap("please wait for first block")
+	staking.failure = sdkerrors.QueryResult(sdkerrors.ErrInvalidHeight.Wrap("please wait for first block"), false)
 	_, err := chain.Validators(t.Context())
 	require.ErrorContains(t, err, "please wait for first block")
 }

@@ -7,6 +7,11 @@
 package cli
 
 import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/cosmos/cosmos-sdk/client/flags"
 	"github.com/spf13/cobra"
 
 	"github.com/bloomhop/bloomhop/internal/chatcli"
@@ -19,7 +24,24 @@ func Command() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "bloomhop",
 		Short: "Inspect the tx broadcast and chat with other validators",
+		// In place of the root's set-up, which writes config files into the home
+		// and fills any flag from the key of that name in them, such as [rpc].
+		PersistentPreRunE: takeHomeFromEnvironment,
 	}
 	cmd.AddCommand(statuscli.Command(), chatcli.Command())
 	return cmd
+}
+
+// takeHomeFromEnvironment honours the variable that the SDK names after the
+// binary, such as SIMD_HOME.
+func takeHomeFromEnvironment(cmd *cobra.Command, _ []string) error {
+	binary, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	prefix := strings.NewReplacer(".", "_", "-", "_").Replace(strings.ToUpper(filepath.Base(binary)))
+	if home := os.Getenv(prefix + "_HOME"); home != "" && !cmd.Flags().Changed(flags.FlagHome) {
+		return cmd.Flags().Set(flags.FlagHome, home)
+	}
+	return nil
 }

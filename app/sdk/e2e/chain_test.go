@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"os/exec"
 	"strconv"
 	"testing"
 
@@ -46,6 +47,7 @@ func TestTransfersThenAHaltAndARollCall(t *testing.T) {
 	for _, n := range nodes {
 		n.stop()
 	}
+	checkTiesOutliveTheNode(t, members[0])
 }
 
 // checkBroadcastRan shows that the transfers did not simply go by flooding. It
@@ -137,4 +139,20 @@ func checkRollCall(t *testing.T, members []*node) {
 	require.Equal(t, haltedAt, root.awaitHeight(1), "the chain went on")
 	t.Logf("roll call in the halt: %d of %d ready by on-chain ties, %d needed, %d not ready, %s missing",
 		call.Ready.Proven, call.Total, call.Needed, call.NotReady.Proven, call.MissingValidators[0].Moniker)
+}
+
+func checkTiesOutliveTheNode(t *testing.T, n *node) {
+	n.launch("bloomhop", "chat", "serve", "--listen", freeAddress(t))
+	eventually(t, func(c *assert.CollectT) {
+		identity, err := n.chat().Identity(t.Context())
+		require.NoError(c, err)
+		require.Equal(c, chatapi.TieChain, identity.Tie.Kind)
+		require.EqualValues(c, n.stake, identity.Tie.Power)
+	})
+	status := exec.Command(n.binary, "bloomhop", "status")
+	status.Env = []string{"HOME=" + t.TempDir(), "MINID_HOME=" + n.home}
+	output, err := status.CombinedOutput()
+	require.NoError(t, err, string(output))
+	require.Contains(t, string(output), "(tie: chain), power 30 of 100")
+	n.stop()
 }

@@ -124,9 +124,11 @@ func (n *node) run(args ...string) string {
 	return strings.TrimSpace(string(stdout))
 }
 
-func (n *node) start(flags ...string) {
+func (n *node) start(flags ...string) { n.launch(append([]string{"start"}, flags...)...) }
+
+func (n *node) launch(args ...string) {
 	var err error
-	n.process, err = testnet.StartProcess(n.command(append([]string{"start"}, flags...)...), filepath.Join(n.home, "log"))
+	n.process, err = testnet.StartProcess(n.command(args...), filepath.Join(n.home, "log"))
 	require.NoError(n.t, err)
 }
 
