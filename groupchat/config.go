@@ -1,5 +1,15 @@
 package groupchat
 
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"net/url"
+
+	"github.com/bloomhop/bloomhop/internal/chat/host"
+	"github.com/bloomhop/bloomhop/internal/chat/identity"
+)
+
 // Config is the [chat] table of config/bloomhop.toml.
 type Config struct {
 	// Enabled turns the chat on in a node. Serve ignores it.
@@ -26,4 +36,44 @@ type Config struct {
 func DefaultConfig() Config { return Config{Enabled: true} }
 
 // Validate names the first setting with a wrong value.
-func (Config) Validate() error { return nil }
+func (c Config) Validate() error {
+	_, err := c.options()
+	return err
+}
+
+// options returns what the settings say of a host of either kind.
+func (c Config) options() (host.Options, error) {
+	options := host.Options{Name: c.Name, Webhook: host.Webhook{URL: c.WebhookURL, WithText: c.WebhookText}}
+	if c.Name != "" {
+		if err := identity.CheckName(c.Name); err != nil {
+			return options, fmt.Errorf("chat.name: %w", err)
+		}
+	}
+	if c.Advertise != "" {
+		if address, err := identity.ParseAddress(c.Advertise); err != nil || address.NodeID != "" || unspecified(c.Advertise) {
+			return options, fmt.Errorf("chat.advertise: %q is not a HOST:PORT that others can dial", c.Advertise)
+		}
+	}
+	for i, line := range c.Peers {
+		card, err := identity.ParseCard(line)
+		if err == nil && card.Address == "" {
+			err = fmt.Errorf("the card of %q has no address to dial", card.Name)
+		}
+		if err != nil {
+			return options, fmt.Errorf("chat.peers, entry %d: %w", i+1, err)
+		}
+		options.Peers = append(options.Peers, card)
+	}
+	if c.WebhookURL != "" {
+		// The URL is often a secret, so the message leaves it out.
+		if parsed, err := url.Parse(c.WebhookURL); err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+			return options, errors.New("chat.webhook_url: it must be an http:// or https:// URL")
+		}
+	}
+	return options, nil
+}
+
+func unspecified(hostPort string) bool {
+	address, err := netip.ParseAddrPort(hostPort)
+	return err == nil && address.Addr().IsUnspecified()
+}

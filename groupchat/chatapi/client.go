@@ -34,6 +34,7 @@ type Request struct {
 	Message   string   `json:"message,omitempty"`
 	Validator string   `json:"validator,omitempty"`
 	Text      string   `json:"text,omitempty"`
+	Texts     []string `json:"texts,omitempty"`
 	Relay     bool     `json:"relay,omitempty"`
 	Urgent    bool     `json:"urgent,omitempty"`
 	Ready     bool     `json:"ready,omitempty"`
@@ -142,6 +143,11 @@ func (c *Client) Send(ctx context.Context, group, text string, urgent bool) (Mes
 	return call[Message](ctx, c, "send", Request{Group: group, Text: text, Urgent: urgent})
 }
 
+// SendBatch sends up to MaxBatch messages with one write to disk, or none of them.
+func (c *Client) SendBatch(ctx context.Context, group string, texts []string, urgent bool) ([]Message, error) {
+	return call[[]Message](ctx, c, "sendbatch", Request{Group: group, Texts: texts, Urgent: urgent})
+}
+
 // History returns a page of messages, oldest first.
 func (c *Client) History(ctx context.Context, group string, page Page) ([]Message, error) {
 	return call[[]Message](ctx, c, "history", Request{Group: group, Page: page})
@@ -214,8 +220,10 @@ func call[T any](ctx context.Context, c *Client, name string, request Request) (
 
 func (c *Client) post(ctx context.Context, name string, request Request) (io.ReadCloser, error) {
 	// JSON would quietly replace the bad bytes.
-	if !utf8.ValidString(request.Text) || !utf8.ValidString(request.Question.Text) || !utf8.ValidString(request.Group) {
-		return nil, errors.New("the text is not UTF-8: convert it first, with iconv for one")
+	for _, text := range append([]string{request.Text, request.Question.Text, request.Group}, request.Texts...) {
+		if !utf8.ValidString(text) {
+			return nil, errors.New("the text is not UTF-8: convert it first, with iconv for one")
+		}
 	}
 	payload, err := json.Marshal(request)
 	if err != nil {

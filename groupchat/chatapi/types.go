@@ -10,6 +10,8 @@ const (
 	MaxName = 64
 	// MaxPage is the most messages that one History call returns.
 	MaxPage = 10_000
+	// MaxBatch is the most messages that one SendBatch call takes.
+	MaxBatch = 1000
 )
 
 // Person names a member. Anyone can choose any name: only ID is unique.
