@@ -117,7 +117,8 @@ func TestALateJoinerWithASlowAppGetsAFullPool(t *testing.T) {
 	submit(t, net.Nodes[0], txsOf("alice", 0, 100)...)
 	waitExecuted(t, net, 100)
 	require.NoError(t, net.WaitHeight(t.Context(), 200))
-	require.NoError(t, net.Halt(t.Context(), holdTxs))
+	// Blocks slow down, since consensus cannot catch up with them at this pace.
+	require.NoError(t, net.Nodes[0].SetFaults(t.Context(), ledger.Faults{EmptyProposals: true, CommitDelay: time.Second}))
 	for first := uint64(100); first < 5100; first += 500 {
 		submit(t, net.Nodes[0], txsOf("alice", first, first+500)...)
 	}

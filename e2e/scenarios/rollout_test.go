@@ -11,8 +11,8 @@ import (
 )
 
 // Each node swaps the cometbft binary for bloomhop on the same home, and back.
-// Clients leave a node a second before it stops, as they must on stock nodes
-// too, since a mempool is not kept across a restart.
+// A stock restart loses the txs that only its own mempool held. So a node's
+// clients leave it and see their txs commit first, and then none may be lost.
 func TestALoadedNetworkSwitchesToBloomhopAndBack(t *testing.T) {
 	t.Parallel()
 	m := manifest(testnet.Random, 6, 4)
@@ -47,16 +47,17 @@ func TestALoadedNetworkSwitchesToBloomhopAndBack(t *testing.T) {
 // underLoad interrupts the node, and keeps the others loaded until it is back.
 func underLoad(t *testing.T, net *testnet.Network, node *testnet.Node, interrupt func() error) {
 	t.Helper()
-	load := net.Manifest.Load.For(time.Second)
+	_, err := net.SendAndSettle(t.Context(), net.Manifest.Load.For(time.Second))
+	require.NoError(t, err, "before %s was interrupted", node.Name)
+	load := net.Manifest.Load
 	for _, other := range net.Nodes {
 		if other != node {
 			load.Origins = append(load.Origins, other.Index)
 		}
 	}
-	send(t, net, load)
-
 	back := make(chan error, 1)
 	go func() {
+		time.Sleep(time.Second)
 		err := interrupt()
 		if err == nil {
 			err = net.WaitReady(t.Context())

@@ -92,6 +92,11 @@ func (n *Node) Peers(ctx context.Context) (int, error) {
 	res, err := call[struct {
 		Count int `json:"n_peers,string"`
 	}](ctx, n, "net_info", nil)
+	if err != nil && strings.Contains(err.Error(), "error marshaling response") {
+		// v2.0.0-rc1, which the benchmarks run, cannot encode its own net_info.
+		dump, err := call[struct{ Peers []struct{} }](ctx, n, "dump_consensus_state", nil)
+		return len(dump.Peers), err
+	}
 	return res.Count, err
 }
 
