@@ -3,7 +3,7 @@
 SDK_NEXT     := v0.55.2
 SDK_NEXT_GO  := go1.27.3
 SDK_NEXT_DIR := .build/sdk-$(SDK_NEXT)
-SDK_TEST     := go test -count=1 -p 1 -timeout 40m -v ./...
+SDK_TEST     := go test . ./example/... && go test -count=1 -timeout 40m -v ./e2e
 
 .PHONY: e2e-sdk e2e-sdk-next sdk-next-module sdk-pin
 
@@ -11,7 +11,7 @@ e2e-sdk: ## a real Cosmos SDK v0.53 chain: transfers, a halt and a roll call
 	cd app/sdk && $(SDK_TEST)
 
 e2e-sdk-next: sdk-next-module ## the same on SDK v0.55, with the newer Go that it needs
-	cd $(SDK_NEXT_DIR) && GOTOOLCHAIN=$(SDK_NEXT_GO) $(SDK_TEST)
+	cd $(SDK_NEXT_DIR) && export GOTOOLCHAIN=$(SDK_NEXT_GO) && $(SDK_TEST)
 
 # A copy of the module on the newer SDK. Only the example's app constructor differs.
 sdk-next-module:
