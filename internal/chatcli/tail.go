@@ -18,8 +18,8 @@ import (
 
 const (
 	retryInterval = 250 * time.Millisecond
-	// recentIDs covers the messages that a read of history and the events can both hold.
-	recentIDs = 1 << 16
+	// remembered is how far back tail looks for messages that it missed.
+	remembered = 1 << 15
 )
 
 func tailCommand() *cobra.Command {
@@ -29,11 +29,10 @@ func tailCommand() *cobra.Command {
 		if backlog < 0 {
 			return errors.New("--limit cannot be negative")
 		}
-		recent, err := lru.New[string, struct{}](recentIDs)
+		t, err := newTail(s, ids)
 		if err != nil {
 			return err
 		}
-		t := &tail{session: s, ids: ids, recent: recent, newest: map[string]string{}}
 		if len(args) > 0 {
 			group, err := s.Group(s.ctx, args[0])
 			if err != nil {
@@ -95,27 +94,42 @@ func (s *session) watchOnce(connected func() error, handle func(chatapi.Event) e
 	return true, err
 }
 
+// tail prints each message once. A late message sorts before ones that are
+// already printed, so after a gap in the events it reads again from a floor.
 type tail struct {
 	*session
-	only   string // a group's id, or empty for all
-	ids    bool
-	recent *lru.Cache[string, struct{}]
-	newest map[string]string // by group, the last cursor printed or skipped
+	only    string // a group's id, or empty for all
+	ids     bool
+	floor   map[string]string // a cursor, by group
+	printed *lru.Cache[place, struct{}]
+}
+
+type place struct{ group, cursor string }
+
+func newTail(s *session, ids bool) (t *tail, err error) {
+	t = &tail{session: s, ids: ids, floor: map[string]string{}}
+	t.printed, err = lru.NewWithEvict(remembered, func(forgotten place, _ struct{}) {
+		t.floor[forgotten.group] = max(t.floor[forgotten.group], forgotten.cursor)
+	})
+	return t, err
 }
 
 func (t *tail) start(backlog int) error {
 	return t.eachGroup(func(group string) error {
-		if backlog > 0 {
-			return t.eachBefore(group, "", backlog, t.emit)
-		}
-		return t.eachBefore(group, "", 1, func(message chatapi.Message) { t.newest[group] = message.Cursor })
+		return t.eachBefore(group, "", max(1, backlog), func(message chatapi.Message) {
+			if t.floor[group] == "" {
+				t.floor[group] = message.Cursor
+			}
+			if backlog > 0 {
+				t.emit(message)
+			}
+		})
 	})
 }
 
-// catchUp prints what came while no events did.
 func (t *tail) catchUp() error {
 	return t.eachGroup(func(group string) error {
-		return t.eachAfter(group, cmp.Or(t.newest[group], beforeAll), -1, t.emit)
+		return t.eachAfter(group, cmp.Or(t.floor[group], beforeAll), -1, t.emit)
 	})
 }
 
@@ -143,9 +157,6 @@ func (t *tail) handle(event chatapi.Event) error {
 	case chatapi.EventMessage:
 		t.emit(*event.Message)
 	case chatapi.EventHistory:
-		if event.GroupID == "" {
-			t.warn("Messages came faster than they were read. Any of them that sort before those above are only in `bloomhop chat history`.")
-		}
 		return t.catchUp()
 	case chatapi.EventGroup:
 		return t.weigh()
@@ -158,10 +169,9 @@ func (t *tail) emit(message chatapi.Message) {
 	if message.Unreadable {
 		return
 	}
-	if seen, _ := t.recent.ContainsOrAdd(message.GroupID+message.ID, struct{}{}); seen {
+	if seen, _ := t.printed.ContainsOrAdd(place{message.GroupID, message.Cursor}, struct{}{}); seen {
 		return
 	}
-	t.newest[message.GroupID] = max(t.newest[message.GroupID], message.Cursor)
 	extra := idSuffix(message, t.ids)
 	if t.only == "" {
 		extra += " in " + safetext.Line(message.Group)
