@@ -11,7 +11,7 @@ import (
 	"github.com/cometbft/cometbft/types"
 
 	"github.com/bloomhop/bloomhop/internal/chat/host"
-	pb "github.com/bloomhop/bloomhop/proto/groupchat/v1"
+	pb "github.com/bloomhop/bloomhop/proto/bloomhop/groupchat/v1"
 )
 
 // nodeValidators reads the chain, or failing that CometBFT's state store, which

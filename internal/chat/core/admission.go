@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/bloomhop/bloomhop/internal/chat/roster"
-	pb "github.com/bloomhop/bloomhop/proto/groupchat/v1"
+	pb "github.com/bloomhop/bloomhop/proto/bloomhop/groupchat/v1"
 )
 
 // A member hands an invitee an offer. Whenever two hosts may disagree on who is
@@ -140,7 +140,11 @@ func (c *Core) answer(o *offer, accept bool) *Group {
 	if g == nil {
 		g = c.addGroup(o.Claim)
 	}
-	g.claim, g.farewellHeard, c.stateDirty = o.Claim, false, true
+	// A refusal does not displace an acceptance that is still on its way.
+	if accept || g.Standing() != roster.Invited {
+		g.claim, g.farewellHeard = o.Claim, false
+	}
+	c.stateDirty = true
 	body := g.stamp()
 	body.Change = &pb.Body_Decline{Decline: &pb.Decline{}}
 	if accept {

@@ -15,7 +15,7 @@ import (
 
 	"github.com/bloomhop/bloomhop/internal/chat/identity"
 	"github.com/bloomhop/bloomhop/internal/chat/roster"
-	pb "github.com/bloomhop/bloomhop/proto/groupchat/v1"
+	pb "github.com/bloomhop/bloomhop/proto/bloomhop/groupchat/v1"
 )
 
 // Store holds the logs. Reads see earlier writes. The driver makes writes

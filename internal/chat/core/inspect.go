@@ -6,7 +6,7 @@ import (
 
 	"github.com/bloomhop/bloomhop/internal/chat/identity"
 	"github.com/bloomhop/bloomhop/internal/chat/roster"
-	pb "github.com/bloomhop/bloomhop/proto/groupchat/v1"
+	pb "github.com/bloomhop/bloomhop/proto/bloomhop/groupchat/v1"
 )
 
 // Card returns this host's contact card.
@@ -79,7 +79,7 @@ func (g *Group) Settled() bool {
 	g.refresh()
 	g.refreshView()
 	synced := func(p *peer) bool { return p.slot.online && p.asked == nil && len(p.ahead) == 0 }
-	return g.me != nil && len(g.keys.lacking) == 0 && slices.ContainsFunc(g.tree.edges, synced)
+	return g.me != nil && (len(g.keys.lacking) == 0 || g.me.seat.Relay) && slices.ContainsFunc(g.tree.edges, synced)
 }
 
 // Edges counts this host's links in the tree.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/bloomhop/bloomhop/internal/chat/identity"
 	"github.com/bloomhop/bloomhop/internal/chat/roster"
-	pb "github.com/bloomhop/bloomhop/proto/groupchat/v1"
+	pb "github.com/bloomhop/bloomhop/proto/bloomhop/groupchat/v1"
 )
 
 // A content key carries its basis: the departures that its maker knew of. Two
@@ -90,7 +90,7 @@ func (g *Group) unwrap(grant *pb.Grant) {
 
 func (g *Group) needKey(id uint64) {
 	k := &g.keys
-	if k.byID[id] != nil || g.claim.Seat.Relay || slices.Contains(k.lacking, id) {
+	if k.byID[id] != nil || slices.Contains(k.lacking, id) {
 		return
 	}
 	if len(k.lacking) == maxLacking {
@@ -191,7 +191,8 @@ func (g *Group) Open(log roster.LogID, seq uint64, body *pb.Body) *pb.Content {
 
 func (g *Group) askForKeys() {
 	c, k := g.core, &g.keys
-	if len(k.lacking) == 0 || len(g.tree.edges) == 0 || !k.retry.ready(c.now) {
+	// A relay keeps the list too, in case it is later invited as a reader.
+	if len(k.lacking) == 0 || g.me.seat.Relay || len(g.tree.edges) == 0 || !k.retry.ready(c.now) {
 		return
 	}
 	k.retry.delay(c.now, stagger, 8*time.Second)

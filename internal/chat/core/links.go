@@ -10,7 +10,7 @@ import (
 
 	"github.com/bloomhop/bloomhop/internal/chat/identity"
 	"github.com/bloomhop/bloomhop/internal/chat/roster"
-	pb "github.com/bloomhop/bloomhop/proto/groupchat/v1"
+	pb "github.com/bloomhop/bloomhop/proto/bloomhop/groupchat/v1"
 )
 
 // LinkID is the driver's name for a link. It is never used twice.

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/bloomhop/bloomhop/internal/chat/roster"
-	pb "github.com/bloomhop/bloomhop/proto/groupchat/v1"
+	pb "github.com/bloomhop/bloomhop/proto/bloomhop/groupchat/v1"
 )
 
 // peer is a linked contact as one group sees it. It is made anew when the link changes.

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/bloomhop/bloomhop/internal/chat/roster"
-	pb "github.com/bloomhop/bloomhop/proto/groupchat/v1"
+	pb "github.com/bloomhop/bloomhop/proto/bloomhop/groupchat/v1"
 )
 
 // view is the tree as the members' presence records draw it. A link counts only

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/bloomhop/bloomhop/internal/chat/roster"
-	pb "github.com/bloomhop/bloomhop/proto/groupchat/v1"
+	pb "github.com/bloomhop/bloomhop/proto/bloomhop/groupchat/v1"
 )
 
 // query sends a question along the tree. Receipts are asked for this way, and

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/bloomhop/bloomhop/internal/chat/roster"
-	pb "github.com/bloomhop/bloomhop/proto/groupchat/v1"
+	pb "github.com/bloomhop/bloomhop/proto/bloomhop/groupchat/v1"
 )
 
 // Sync is by pull, and the same in both directions: a host tells a peer what it

@@ -47,7 +47,7 @@ func groupLabel(g *core.Group) (id, name string) { return g.ID().String(), g.Ros
 
 // listedGroups leaves out those that were only declined.
 func (h *Host) listedGroups() []*core.Group {
-	return slices.DeleteFunc(slices.Clone(h.core.Groups()), func(g *core.Group) bool { return g.Standing() == roster.Declined })
+	return slices.DeleteFunc(slices.Clone(h.core.Groups()), func(g *core.Group) bool { return g.Standing() == roster.Declined && g.Messages() == 0 })
 }
 
 // findGroup prefers the groups that the host is still in.

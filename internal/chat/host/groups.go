@@ -31,7 +31,7 @@ func roleOf(seat *roster.Seat) chatapi.Role {
 
 var states = map[roster.Standing]chatapi.State{
 	roster.Invited: chatapi.StateJoining, roster.Joined: chatapi.StateMember,
-	roster.Left: chatapi.StateLeft, roster.Removed: chatapi.StateRemoved,
+	roster.Declined: chatapi.StateLeft, roster.Left: chatapi.StateLeft, roster.Removed: chatapi.StateRemoved,
 }
 
 func describe(g *core.Group) chatapi.Group {

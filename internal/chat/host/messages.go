@@ -16,7 +16,7 @@ import (
 	"github.com/bloomhop/bloomhop/internal/chat/core"
 	"github.com/bloomhop/bloomhop/internal/chat/roster"
 	"github.com/bloomhop/bloomhop/internal/chat/store"
-	pb "github.com/bloomhop/bloomhop/proto/groupchat/v1"
+	pb "github.com/bloomhop/bloomhop/proto/bloomhop/groupchat/v1"
 )
 
 const (

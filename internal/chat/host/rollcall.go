@@ -11,7 +11,7 @@ import (
 	"github.com/bloomhop/bloomhop/groupchat/chatapi"
 	"github.com/bloomhop/bloomhop/internal/chat/core"
 	"github.com/bloomhop/bloomhop/internal/chat/store"
-	pb "github.com/bloomhop/bloomhop/proto/groupchat/v1"
+	pb "github.com/bloomhop/bloomhop/proto/bloomhop/groupchat/v1"
 )
 
 const listedRollCalls = 100

@@ -17,7 +17,7 @@ import (
 	"github.com/bloomhop/bloomhop/groupchat/chatapi"
 	"github.com/bloomhop/bloomhop/internal/chat/identity"
 	"github.com/bloomhop/bloomhop/internal/chat/roster"
-	pb "github.com/bloomhop/bloomhop/proto/groupchat/v1"
+	pb "github.com/bloomhop/bloomhop/proto/bloomhop/groupchat/v1"
 )
 
 const validatorsEvery = 3 * time.Second

@@ -14,7 +14,7 @@ import (
 
 	"github.com/cosmos/gogoproto/proto"
 
-	pb "github.com/bloomhop/bloomhop/proto/groupchat/v1"
+	pb "github.com/bloomhop/bloomhop/proto/bloomhop/groupchat/v1"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"github.com/cometbft/cometbft/crypto/encoding"
 	cryptopb "github.com/cometbft/cometbft/proto/tendermint/crypto"
 
-	pb "github.com/bloomhop/bloomhop/proto/groupchat/v1"
+	pb "github.com/bloomhop/bloomhop/proto/bloomhop/groupchat/v1"
 )
 
 const certificatePrefix = "bloomhopcert1:"

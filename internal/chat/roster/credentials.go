@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/bloomhop/bloomhop/internal/chat/identity"
-	pb "github.com/bloomhop/bloomhop/proto/groupchat/v1"
+	pb "github.com/bloomhop/bloomhop/proto/bloomhop/groupchat/v1"
 )
 
 // MaxDescription is the most bytes in a group's description.

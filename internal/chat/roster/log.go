@@ -8,7 +8,7 @@ import (
 	"encoding/binary"
 	"fmt"
 
-	pb "github.com/bloomhop/bloomhop/proto/groupchat/v1"
+	pb "github.com/bloomhop/bloomhop/proto/bloomhop/groupchat/v1"
 )
 
 // SeatID names one membership of one key: the hash of its invitation. Someone

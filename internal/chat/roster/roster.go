@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/bloomhop/bloomhop/internal/chat/identity"
-	pb "github.com/bloomhop/bloomhop/proto/groupchat/v1"
+	pb "github.com/bloomhop/bloomhop/proto/bloomhop/groupchat/v1"
 )
 
 // MaxDepth is the longest chain of invitations, which keeps credentials small.

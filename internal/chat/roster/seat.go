@@ -6,7 +6,7 @@ import (
 	"math"
 
 	"github.com/bloomhop/bloomhop/internal/chat/identity"
-	pb "github.com/bloomhop/bloomhop/proto/groupchat/v1"
+	pb "github.com/bloomhop/bloomhop/proto/bloomhop/groupchat/v1"
 )
 
 // Standing is how far a seat has come.

@@ -6,7 +6,7 @@ import (
 	"iter"
 
 	"github.com/bloomhop/bloomhop/internal/chat/roster"
-	pb "github.com/bloomhop/bloomhop/proto/groupchat/v1"
+	pb "github.com/bloomhop/bloomhop/proto/bloomhop/groupchat/v1"
 )
 
 // Cursor is a message's place in history: its clock, its author's seat and its
