@@ -9,7 +9,7 @@ dist: $(MODFILE) ## write an archive of the source and bin/bloomhop to dist/; ta
 	scripts/dist.sh $(DIST_NAME) $(GOMOD)
 
 new-user: dist ## follow the README in an empty folder, from a git URL and from the archive
-	scripts/new-user.sh git
+	COMETBFT_LINES="$(LINES)" scripts/new-user.sh git
 	scripts/new-user.sh archive dist/$(DIST_NAME).tar.gz
 
 new-user-sdk: ## follow the Cosmos SDK guide in an empty folder, from a git URL

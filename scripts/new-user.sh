@@ -81,6 +81,22 @@ wire_and_run_a_node() {
   expect_chat_and_status
 }
 
+# A chain on any of $COMETBFT_LINES must still be on it after it has added us.
+keep_each_line() {
+  local line found
+  for line in ${COMETBFT_LINES:-}; do
+    mkdir "$work/$line" && cd "$work/$line"
+    cp "$work/user/main.go" .
+    go mod init chain
+    go get "github.com/cometbft/cometbft@$line"
+    go get github.com/bloomhop/bloomhop@main
+    go mod tidy
+    found=$(go list -m -f '{{.Version}}' github.com/cometbft/cometbft)
+    [ "$found" = "$line" ] || fail "a chain on CometBFT $line was moved to $found"
+    echo "a chain on CometBFT $line stays on it"
+  done
+}
+
 # The example chain stands in for the user's own, and starts out stock.
 wire_and_run_an_sdk_chain() {
   local guide=docs/cosmos-sdk.md example=$BLOOMHOP/app/sdk/example/minid
@@ -113,6 +129,7 @@ git)
   follow README.md local-git
   follow README.md from-git
   wire_and_run_a_node
+  keep_each_line
   ;;
 archive)
   mkdir "$BLOOMHOP"
