@@ -159,7 +159,7 @@ func waitPending(t *testing.T, net *testnet.Network, want int, nodes ...*testnet
 	require.NoError(t, net.WaitEach(t.Context(), nodes, func(node *testnet.Node) error {
 		got, err := node.Pending(t.Context())
 		if err == nil && got != want {
-			err = fmt.Errorf("%d txs pending, want %d", got, want)
+			err = fmt.Errorf("%d txs pending at height %d, want %d", got, height(t, node), want)
 		}
 		return err
 	}))

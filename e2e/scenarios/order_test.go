@@ -110,15 +110,16 @@ func TestALaggingPeerEndsWithAllThatIsPending(t *testing.T) {
 
 func TestALateJoinerWithASlowAppGetsAFullPool(t *testing.T) {
 	t.Parallel()
-	m := manifest(testnet.Line, 3, 1)
-	m.Config = `consensus.timeout_commit = "60ms"`
+	m := manifest(testnet.Line, 3, 2)
+	m.Config = `consensus.timeout_commit = "10ms"
+consensus.peer_gossip_sleep_duration = "10ms"`
 	m.Overrides = []testnet.Override{{Nodes: []int{2}, Late: true}}
 	net := start(t, m)
 	submit(t, net.Nodes[0], txsOf("alice", 0, 100)...)
 	waitExecuted(t, net, 100)
 	require.NoError(t, net.WaitHeight(t.Context(), 200))
 	// Blocks slow down, since consensus cannot catch up with them at this pace.
-	require.NoError(t, net.Nodes[0].SetFaults(t.Context(), ledger.Faults{EmptyProposals: true, CommitDelay: time.Second}))
+	require.NoError(t, net.Halt(t.Context(), ledger.Faults{EmptyProposals: true, CommitDelay: 500 * time.Millisecond}))
 	for first := uint64(100); first < 5100; first += 500 {
 		submit(t, net.Nodes[0], txsOf("alice", first, first+500)...)
 	}
