@@ -65,7 +65,7 @@ const (
 	maxOutbox = 1 << 15
 
 	// pullWindow and maxPulls bound unanswered pulls on a link.
-	pullWindow = 1 << 20
+	pullWindow = 512 << 10
 	maxPulls   = 4096
 	// maxSegments bounds a link's summaries that await a check or an Expand.
 	maxSegments = 32

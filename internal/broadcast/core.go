@@ -188,6 +188,7 @@ func (c *Core) Block(now Time, height int64, committed, evicted []ID) {
 	c.fullUntil = 0
 	c.kickYoung()
 	for _, l := range c.links {
+		c.unblocked = append(c.unblocked, &l.ordered)
 		if !l.live {
 			c.markReady(l) // it may be waiting for our height
 		}

@@ -141,5 +141,7 @@ func (c *Core) resolve(e *entry) {
 
 func (c *Core) resolveLabel(at label, id ID) {
 	c.resolved.put(place{at.stream.id, at.seq}, id.fingerprint())
-	at.stream.have = max(at.stream.have, at.seq)
+	if at.seq > at.stream.have {
+		at.stream.have, at.stream.progressAt = at.seq, c.now
+	}
 }

@@ -42,7 +42,8 @@ func (c *Core) roundTime() Time { return roundTime + 2*c.cfg.slack() }
 func (c *Core) margin() Time { return c.cfg.slack()/2 + 3*time.Millisecond }
 
 // delivered handles a link that was first with a tx's body.
-func (c *Core) delivered(l *Link, s *stream, e *entry) {
+func (c *Core) delivered(l *Link, wave label, e *entry) {
+	s := wave.stream
 	s.late = 0
 	at := s.edge(l)
 	switch {
@@ -50,6 +51,9 @@ func (c *Core) delivered(l *Link, s *stream, e *entry) {
 		c.steer(l, s, pb.Mode_MODE_MUTE)
 		return
 	case s.parent == l:
+		if s.rounds == 0 && wave.seq > s.have+1 && (at.lane == nil || at.lane.items.len() == 0) {
+			c.startRace(s) // it left a gap, which others will now name
+		}
 	case s.parent == nil && !at.busy, at.asked == pb.Mode_MODE_UNSPECIFIED:
 		c.adopt(l, s)
 	case s.parent != nil && at.asked == pb.Mode_MODE_PUSH && c.now-s.adoptedAt > takeoverTime:
@@ -57,7 +61,8 @@ func (c *Core) delivered(l *Link, s *stream, e *entry) {
 		c.adopt(l, s)
 	}
 	if rival := e.first; rival != l && rival != nil && !rival.closed && s.parent == l {
-		if c.now-e.firstAt > c.margin() && c.mayTakeOver(rival, s) {
+		// An id outruns a large body on any link.
+		if c.now-e.firstAt > c.margin()+transferTime(e.size) && c.mayTakeOver(rival, s) {
 			c.adopt(rival, s)
 			s.rounds = max(s.rounds, laterRounds)
 		} else if s.rounds == 0 {
@@ -69,7 +74,8 @@ func (c *Core) delivered(l *Link, s *stream, e *entry) {
 
 func (c *Core) mayTakeOver(l *Link, s *stream) bool {
 	at := s.edge(l)
-	return !at.failed && !at.busy && c.now >= l.suspectUntil && at.asked != pb.Mode_MODE_MUTE
+	// Leaving a parent with a long queue would make duplicates of all that is in it.
+	return c.now >= s.parent.lagsUntil && !at.failed && !at.busy && c.now >= l.suspectUntil && at.asked != pb.Mode_MODE_MUTE
 }
 
 func (c *Core) countRound(s *stream) {
@@ -134,13 +140,14 @@ func (c *Core) adopt(l *Link, s *stream) {
 func (c *Core) orphan(s *stream) {
 	s.parent = nil
 	c.startRace(s)
+	s.rounds = firstRounds
 }
 
 func (c *Core) startRace(s *stream) {
 	s.rounds, s.roundAt = laterRounds, c.now
 	for _, l := range c.links {
 		at := s.edge(l)
-		at.busy = at.busy && c.now < l.busyUntil
+		at.busy = c.isBusy(l, s)
 		if l != s.parent && !at.busy && (at.asked == pb.Mode_MODE_MUTE || s.parent == nil && at.asked == pb.Mode_MODE_UNSPECIFIED) {
 			c.steer(l, s, pb.Mode_MODE_ANNOUNCE)
 		}
@@ -154,7 +161,7 @@ func (c *Core) steer(l *Link, s *stream, mode pb.Mode) {
 	if at.asked == mode || c.cfg.Without.Feedback || l.paused {
 		return
 	}
-	at.asked = mode
+	at.asked, at.askedAfter = mode, s.have
 	c.queueSteer(l, s)
 }
 
@@ -185,7 +192,7 @@ func (c *Core) takeSteers(l *Link) []*pb.Steer {
 		if at.asked != pb.Mode_MODE_UNSPECIFIED {
 			steer := &pb.Steer{Stream: s.id, Mode: at.asked}
 			if at.asked != pb.Mode_MODE_MUTE {
-				steer.After = s.have
+				steer.After = at.askedAfter
 			}
 			if at.asked == pb.Mode_MODE_PUSH && at.busy {
 				steer.Mode = pb.Mode_MODE_INSIST
@@ -204,6 +211,10 @@ func (c *Core) steered(l *Link, steer *pb.Steer) {
 	if s == nil {
 		return
 	}
+	if (steer.Mode == pb.Mode_MODE_PUSH || steer.Mode == pb.Mode_MODE_ANNOUNCE) && c.full(s, l) {
+		c.refuse(l, s)
+		return
+	}
 	switch steer.Mode {
 	case pb.Mode_MODE_BUSY:
 		c.refusedBy(l, s)
@@ -214,10 +225,6 @@ func (c *Core) steered(l *Link, steer *pb.Steer) {
 	case pb.Mode_MODE_ANNOUNCE:
 		s.serve(l, announced)
 	case pb.Mode_MODE_PUSH, pb.Mode_MODE_INSIST:
-		if steer.Mode == pb.Mode_MODE_PUSH && !s.edge(l).service.getsBodies() && len(c.children(s)) >= c.childLimit() {
-			c.refuse(l, s)
-			return
-		}
 		s.serve(l, pushing)
 	default:
 		return

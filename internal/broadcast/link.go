@@ -45,6 +45,7 @@ type Link struct {
 	buffered int
 	requests fifo[request]
 	inFlight int
+	servedAt Time
 	// suspectUntil puts the peer last among holders: it was slow or is busy.
 	suspectUntil Time
 	lot          lot

@@ -26,7 +26,7 @@ func (c *Core) laneFor(l *Link, s *stream, inRace bool) *lane {
 }
 
 func (c *Core) wait(in *lane, e *entry) {
-	if e.state == held && in.items.len() == 0 {
+	if e.state == held && in.items.len() == 0 && !c.awaitsBlock(in) {
 		c.release(e)
 		return
 	}
@@ -43,6 +43,10 @@ func (c *Core) wait(in *lane, e *entry) {
 	c.pullAgain = true
 }
 
+// awaitsBlock reports whether a lane's txs may follow ones in a block that we
+// have yet to apply, and would get no second try.
+func (c *Core) awaitsBlock(in *lane) bool { return c.cfg.Strict && in.link.height > c.height }
+
 // release passes a tx on to the queue for the mempool.
 func (c *Core) release(e *entry) {
 	c.resolve(e)
@@ -56,7 +60,7 @@ func (c *Core) advanceLanes() {
 		for in.items.len() > 0 {
 			e := in.items.items()[0]
 			if e.waitsIn(in) {
-				if e.state == wanted {
+				if e.state == wanted || c.awaitsBlock(in) {
 					break
 				}
 				c.release(e)
@@ -84,7 +88,7 @@ func (c *Core) leaveLanes(l *Link, e *entry) {
 	})
 	switch {
 	case len(e.lanes) > 0:
-	case e.state == held:
+	case e.state == held && !c.cfg.Strict:
 		c.release(e)
 	default:
 		e.labels = nil // not resolved: other peers' summaries must still fail

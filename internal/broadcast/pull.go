@@ -18,7 +18,9 @@ const (
 	slowRate = 128 << 10
 	// A suspect or busy holder is asked only after others have had this long.
 	suspectDelay = 750 * time.Millisecond
-	suspectTime  = 30 * time.Second
+	// maxPatience is the longest that a slow parent holds back a pull.
+	maxPatience = 2 * time.Second
+	suspectTime = 30 * time.Second
 )
 
 type pulls struct {
@@ -51,14 +53,10 @@ func (c *Core) pullFrom(l *Link) {
 		in.listed = in.items.len() > 0
 		return !in.listed
 	})
-	var delay Time
-	if c.now < max(l.suspectUntil, l.busyUntil) {
-		delay = suspectDelay
-	}
 	for _, in := range l.lanes {
 		for _, e := range in.items.items()[in.scanned:] {
 			if e.state == wanted && e.waitsIn(in) && !e.asked.has(l) {
-				if e.pulling != nil || !c.due(e.pullAt+delay) {
+				if e.pulling != nil || !c.due(c.pullTime(l, e)) {
 					break
 				}
 				if !c.roomToPull(l) {
@@ -71,8 +69,30 @@ func (c *Core) pullFrom(l *Link) {
 	}
 }
 
+// pullTime is when to ask this holder for a tx. A stream that is still moving
+// towards the tx is left to bring it, since pulls would add to the congestion
+// that holds it up.
+func (c *Core) pullTime(l *Link, e *entry) Time {
+	at, wave := e.pullAt, e.firstLabel()
+	s := wave.stream
+	busy := s != nil && c.isBusy(l, s)
+	if busy || c.now < l.suspectUntil {
+		at += suspectDelay
+	}
+	switch {
+	case s == nil || s.parent == l || wave.seq <= s.have:
+		return at
+	case busy:
+		return max(at, s.progressAt+maxPatience)
+	case s.parent != nil:
+		return max(at, min(s.progressAt+c.grace()+transferTime(e.size), e.pullAt+maxPatience))
+	default:
+		return at
+	}
+}
+
 func (c *Core) roomToPull(l *Link) bool {
-	if l.requests.len() >= maxPulls || l.inFlight >= pullWindow {
+	if l.requests.len() >= maxPulls || l.inFlight >= pullWindow || c.now < l.busyUntil && l.inFlight >= batchBytes {
 		return false
 	}
 	room := c.queuedBytes < MaxBuffered && l.buffered < 2*l.allowance() &&
@@ -92,18 +112,19 @@ func (c *Core) request(l *Link, e *entry) {
 	l.control.Pull = append(l.control.Pull, e.id[:]...)
 	c.stats.PulledTxs++
 	c.markReady(l)
-	c.wakeAt(c.timeout(&req))
+	c.wakeAt(c.timeout(l, &req))
 }
 
 // timeout counts what is ahead of a request only up to a multiple of its own
-// size, so that a peer cannot buy time by naming large txs.
-func (c *Core) timeout(req *request) Time {
+// size, so that a peer cannot buy time by naming large txs. One that is serving
+// earlier requests gets a little longer.
+func (c *Core) timeout(l *Link, req *request) Time {
 	e := req.entry
 	wait := pullTimeout + 2*c.cfg.Flush + transferTime(e.size+min(req.ahead, 32<<10+4*e.size))
 	if e.size >= largeTx {
 		wait <<= min(e.attempts-1, 3)
 	}
-	return req.at + wait
+	return min(max(req.at, l.servedAt), req.at+maxPatience) + wait
 }
 
 func (c *Core) expirePulls(l *Link) {
@@ -111,7 +132,7 @@ func (c *Core) expirePulls(l *Link) {
 	for i := range requests {
 		req := &requests[i]
 		e := req.entry
-		if req.expired || e.state == wanted && !c.due(c.timeout(req)) {
+		if req.expired || e.state == wanted && !c.due(c.timeout(l, req)) {
 			continue
 		}
 		req.expired = true
@@ -155,6 +176,7 @@ func (c *Core) receiveServed(l *Link, tx Tx) error {
 		return errors.New("a pull was answered with another tx")
 	}
 	c.stats.RepairTxs++
+	l.servedAt = c.now
 	if e.state != wanted {
 		c.stats.DuplicateTxs++
 		return nil

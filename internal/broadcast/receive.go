@@ -156,7 +156,7 @@ func (c *Core) mentioned(l *Link, m mention, at label, bound *binding, inRace bo
 	case m.Body != nil:
 		at.stream.enter(l, bound.header)
 		c.stats.Levels[min(at.stream.in.level, MaxCountedLevel)]++
-		c.delivered(l, at.stream, e)
+		c.delivered(l, at, e)
 	default:
 		if e.first == nil {
 			e.first, e.firstAt = l, c.now
@@ -169,7 +169,7 @@ func (c *Core) mentioned(l *Link, m mention, at label, bound *binding, inRace bo
 	if news {
 		e.size = min(e.size, m.size)
 		if m.Body == nil || !c.takePush(l, e, m.Body) {
-			e.pullAt = min(e.pullAt, c.now+c.pullDelay(l, at.stream, m.size, inRace))
+			e.pullAt = min(e.pullAt, c.now+c.pullDelay(l, at, m.size, inRace))
 		}
 	}
 	c.wait(c.laneFor(l, at.stream, inRace), e)
@@ -219,15 +219,16 @@ func (c *Core) takeBody(l *Link, e *entry, body []byte) {
 }
 
 // pullDelay is how long a named tx is given to arrive unasked.
-func (c *Core) pullDelay(l *Link, s *stream, size int, inRace bool) Time {
+func (c *Core) pullDelay(l *Link, at label, size int, inRace bool) Time {
+	s := at.stream
 	flooding := c.now-c.floodedAt < 10*time.Second
 	switch {
 	case s == nil && flooding:
 		return coldGrace + c.cfg.slack()
 	case s == nil || s.parent == l:
 		return 0
-	case s.parent != nil && !inRace:
-		return transferTime(size) // its summary has waited already
+	case s.parent != nil && (!inRace || at.seq < s.have):
+		return transferTime(size) // its summary has waited already, or the parent has passed it
 	case s.parent != nil:
 		return c.grace() + transferTime(size)
 	case inRace && s.last == nil && size < largeTx, flooding:

@@ -148,7 +148,8 @@ func (c *Core) fillWaves(l *Link, b *batch) {
 	for l.outbox.len() > 0 {
 		it := l.current(l.outbox.items()[0])
 		e := it.entry
-		if e.state != pooled || !l.accepts(e) {
+		if e.state != pooled || !l.accepts(e) || l.unwanted(it) {
+			e.told.remove(l)
 			l.outbox.pop()
 			continue
 		}
@@ -183,6 +184,11 @@ func (l *Link) current(it item) item {
 		it.kind = waveID
 	}
 	return it
+}
+
+// unwanted reports whether the peer muted the stream while the item waited.
+func (l *Link) unwanted(it item) bool {
+	return it.kind != listedID && !l.hello.Strict && it.label.stream.edge(l).service == muted
 }
 
 // startWave leaves out a level or filter that the link has been sent already.

@@ -14,15 +14,16 @@ type header struct {
 
 // stream is what a node remembers of one origin's waves.
 type stream struct {
-	id       uint64
-	slot     int
-	own      bool
-	evicted  bool
-	activeAt Time
-	last     *entry // the latest tx admitted in it
-	have     uint64 // the highest number resolved
-	edges    []edge // by Link.slot
-	run      int    // scratch for summarize: its latest run
+	id         uint64
+	slot       int
+	own        bool
+	evicted    bool
+	activeAt   Time
+	last       *entry // the latest tx admitted in it
+	have       uint64 // the highest number resolved
+	progressAt Time   // when that last rose
+	edges      []edge // by Link.slot
+	run        int    // scratch for summarize: its latest run
 
 	in     header // as last received
 	from   *Link  // who sent that
@@ -57,11 +58,12 @@ type edge struct {
 	nextMark   uint64
 
 	// As its receiver.
-	asked    pb.Mode
-	steering bool // asked has not been sent yet
-	failed   bool // it let us down as a parent
-	busy     bool // it refused to be our parent
-	lane     *lane
+	asked      pb.Mode
+	askedAfter uint64
+	steering   bool // asked has not been sent yet
+	failed     bool // it let us down as a parent
+	busy       bool // it refused to be our parent
+	lane       *lane
 }
 
 func (s *stream) edge(l *Link) *edge { return grownAt(&s.edges, l.slot) }

@@ -2,6 +2,7 @@ package broadcast
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	pb "github.com/bloomhop/bloomhop/proto/bloomhop/broadcast/v1"
@@ -14,16 +15,20 @@ const (
 	stampInterval = 100 * time.Millisecond
 	stampBytes    = 4 << 10
 	lagLimit      = 300 * time.Millisecond
+	// lagPersists keeps one stall, or one large block, from counting.
+	lagPersists = 500 * time.Millisecond
 	// shedInterval gives the queues time to show the effect of the last cut.
 	shedInterval = time.Second
-	minChildren  = 2
-	// A limit rises by one for each regrowInterval with no lag.
+	// loadWindow is how long a stamp or a complaint counts.
+	loadWindow  = 3 * time.Second
+	minChildren = 2
+	// A limit rises by one after regrowInterval with no lag, then by two, four and so on.
 	regrowInterval = 30 * time.Second
 	busyTime       = 30 * time.Second
 )
 
 type upload struct {
-	limit  int // children a stream at the last cut; 0 before any
+	shed   bool
 	shedAt Time
 }
 
@@ -36,14 +41,16 @@ type lag struct {
 	based     bool
 	baseDelay Time // the least delay seen, with the clocks' offset
 	baseAt    Time
+	lagsSince Time
+	lagsUntil Time
 	busyUntil Time
 }
 
 func (c *Core) childLimit() int {
-	if c.limit == 0 {
+	if !c.shed {
 		return math.MaxInt32
 	}
-	return c.limit + int((c.now-c.shedAt)/regrowInterval)
+	return minChildren - 1 + 1<<min((c.now-c.shedAt)/regrowInterval, 20)
 }
 
 func (c *Core) stamp(l *Link, packet *pb.Packet, bodyBytes int) {
@@ -59,11 +66,16 @@ func (c *Core) stamped(l *Link, clock uint64) {
 	delay := c.now - Time(clock)*time.Millisecond
 	// The base may rise by a thousandth of the time, which covers clock drift.
 	base := l.baseDelay + (c.now-l.baseAt)/1000
+	if !l.based || delay <= base {
+		l.based, l.baseDelay, l.baseAt, base = true, delay, c.now, delay
+	}
 	switch {
-	case !l.based || delay <= base:
-		l.based, l.baseDelay, l.baseAt = true, delay, c.now
-	case delay-base > lagLimit+c.cfg.Flush:
-		l.control.Lagging = true
+	case delay-base <= lagLimit+c.cfg.Flush:
+		l.lagsSince = 0
+	case l.lagsSince == 0:
+		l.lagsSince = c.now
+	case c.now-l.lagsSince >= lagPersists:
+		l.control.Lagging, l.lagsUntil = true, c.now+loadWindow
 		c.markReady(l)
 	}
 }
@@ -76,9 +88,9 @@ func (c *Core) lagged(from *Link) {
 	}
 	loaded, lagging := 0, 0
 	for _, l := range c.links {
-		if c.now-l.stampedAt < shedInterval {
+		if c.now-l.stampedAt < loadWindow {
 			loaded++
-			if c.now-l.laggedAt < shedInterval {
+			if c.now-l.laggedAt < loadWindow {
 				lagging++
 			}
 		}
@@ -86,23 +98,28 @@ func (c *Core) lagged(from *Link) {
 	if lagging <= minChildren || 2*lagging <= loaded {
 		return // a few slow peers, not our upload
 	}
-	most := 0
-	for _, s := range c.bySlot {
-		if c.now-s.activeAt < shedInterval || s.own {
-			most = max(most, len(c.children(s)))
-		}
-	}
-	c.limit, c.shedAt = max(minChildren, most/3), c.now
+	c.shed, c.shedAt = true, c.now
 	for _, s := range c.bySlot {
 		children := c.children(s)
+		if len(children) <= minChildren {
+			continue
+		}
 		c.rng.Shuffle(len(children), func(i, j int) { children[i], children[j] = children[j], children[i] })
-		for _, l := range children[min(c.limit, len(children)):] {
-			if !l.private {
+		for _, l := range c.links {
+			// All are told, so that none pulls from us what the children will bring it.
+			if !l.private && !slices.Contains(children[:minChildren], l) {
 				c.refuse(l, s)
 			}
 		}
 	}
 }
+
+// full reports whether the stream has no room for l as a child.
+func (c *Core) full(s *stream, l *Link) bool {
+	return c.shed && !l.private && !s.edge(l).service.getsBodies() && len(c.children(s)) >= c.childLimit()
+}
+
+func (c *Core) isBusy(l *Link, s *stream) bool { return s.edge(l).busy && c.now < l.busyUntil }
 
 func (c *Core) children(s *stream) []*Link {
 	var children []*Link

@@ -22,6 +22,7 @@ func (n *Network) Measure(duration Time) *Window {
 	n.Run(duration)
 	for i, node := range n.Nodes {
 		w.traffic[i].MessageBytes = node.Received.MessageBytes - w.traffic[i].MessageBytes
+		w.traffic[i].NewBytes = node.Received.NewBytes - w.traffic[i].NewBytes
 		w.traffic[i].TCPBytes = node.Received.TCPBytes - w.traffic[i].TCPBytes
 	}
 	return w
@@ -32,7 +33,8 @@ type Result struct {
 	Txs int
 	// Copies is the bodies received for each that was needed.
 	Copies float64
-	// MessageBytes and TCPBytes are what a node received, over the txs' size.
+	// MessageBytes and TCPBytes are what a node received in the window, over
+	// the size of the new txs in it.
 	MessageBytes, TCPBytes float64
 	// Reached is the share of pairs of tx and node in which the tx got to the
 	// node's mempool, or a block got there first. Missing counts the others.
@@ -50,12 +52,13 @@ func (w *Window) Result() Result {
 		if node.up && !node.Hostile {
 			nodes = append(nodes, node)
 			traffic.MessageBytes += w.traffic[i].MessageBytes
+			traffic.NewBytes += w.traffic[i].NewBytes
 			traffic.TCPBytes += w.traffic[i].TCPBytes
 		}
 	}
 	var result Result
 	var latencies []int32
-	var copies, pairs, needed int
+	var copies, pairs int
 	for _, tx := range w.net.Txs {
 		if tx.Origin == nil || tx.At < w.from || tx.At >= w.until {
 			continue
@@ -67,7 +70,6 @@ func (w *Window) Result() Result {
 				continue
 			}
 			pairs++
-			needed += len(tx.Body)
 			if arrival := at(&node.txs, tx.Number).arrival; arrival != 0 {
 				latencies = append(latencies, arrival-1)
 			} else if tx.Commits == 0 {
@@ -81,8 +83,8 @@ func (w *Window) Result() Result {
 	slices.Sort(latencies)
 	quantile := func(percent int) Time { return Time(latencies[(len(latencies)-1)*percent/100]) * time.Microsecond }
 	result.Copies = float64(copies) / float64(len(latencies))
-	result.MessageBytes = float64(traffic.MessageBytes) / float64(needed)
-	result.TCPBytes = float64(traffic.TCPBytes) / float64(needed)
+	result.MessageBytes = float64(traffic.MessageBytes) / float64(max(traffic.NewBytes, 1))
+	result.TCPBytes = float64(traffic.TCPBytes) / float64(max(traffic.NewBytes, 1))
 	result.Reached = 1 - float64(result.Missing)/float64(pairs)
 	result.P50, result.P99, result.Max = quantile(50), quantile(99), quantile(100)
 	return result

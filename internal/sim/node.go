@@ -45,7 +45,11 @@ type Node struct {
 }
 
 // Traffic counts received txs and bytes.
-type Traffic struct{ Txs, MessageBytes, TCPBytes int64 }
+type Traffic struct {
+	Txs, MessageBytes, TCPBytes int64
+	// NewBytes is the size of the txs that were admitted from it.
+	NewBytes int64
+}
 
 func newNode(net *Network, index int, stock bool) *Node {
 	return &Node{Index: index, ID: fmt.Sprintf("%016x", net.rng.Uint64()), Stock: stock, App: net.App, net: net}

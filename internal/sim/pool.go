@@ -77,6 +77,9 @@ func (n *Node) check(tx *Tx, from *Node) broadcast.Verdict {
 	if state.arrival == 0 && tx.Origin != nil {
 		state.arrival = int32((n.net.now-tx.At)/1000) + 1
 	}
+	if tx.Origin != n {
+		n.Received.NewBytes += int64(len(tx.Body))
+	}
 	if tx.Height != 0 && tx.Height <= n.height {
 		n.net.Returned++
 	}
