@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/hex"
 	"errors"
+	"flag"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,10 +21,11 @@ import (
 	"github.com/bloomhop/bloomhop/groupchat/chatapi"
 )
 
-// newChain starts four validators behind sentries, and one stock node among the sentries.
-func newChain(t *testing.T, adjust func(*testnet.Network)) (*testnet.Network, chat.Chain) {
+var floodValidators = flag.Int("flood-validators", 2, "validators behind sentries in the flood test")
+
+// newChain starts the manifest's nodes and one stock node, and forms the group.
+func newChain(t *testing.T, manifest testnet.Manifest, adjust func(*testnet.Network)) (*testnet.Network, chat.Chain) {
 	t.Helper()
-	manifest := chat.SentryManifest()
 	manifest.Overrides = []testnet.Override{{Nodes: []int{manifest.Nodes}, Stock: true}}
 	manifest.Nodes++
 	net, err := testnet.New(manifest, binary(t))
@@ -33,7 +35,7 @@ func newChain(t *testing.T, adjust func(*testnet.Network)) (*testnet.Network, ch
 		adjust(net)
 	}
 	require.NoError(t, net.Start(t.Context()))
-	chain, err := chat.OnSentries(t.Context(), net)
+	chain, err := chat.OnNetwork(t.Context(), net)
 	require.NoError(t, err)
 	return net, chain
 }
@@ -47,7 +49,7 @@ func height(t *testing.T, node *testnet.Node) int64 {
 
 func TestChatThroughAHalt(t *testing.T) {
 	ctx := t.Context()
-	net, chain := newChain(t, nil)
+	net, chain := newChain(t, chat.SentryManifest(4), nil)
 	for _, member := range chain.Validators[1:3] {
 		require.NoError(t, member.Certify(ctx))
 	}
@@ -81,8 +83,8 @@ func TestChatThroughAHalt(t *testing.T) {
 
 func TestChatThroughAConsensusFailure(t *testing.T) {
 	ctx := t.Context()
-	net, chain := newChain(t, nil)
-	// All nodes fail, whichever block each is at: the first two stop the chain.
+	net, chain := newChain(t, chat.SentryManifest(4), nil)
+	// Two failed validators stop the chain, so the last two may never reach their fault.
 	for _, node := range slices.Backward(net.Nodes) {
 		require.NoError(t, node.SetFaults(ctx, ledger.Faults{FailBlocks: true}))
 	}
@@ -98,10 +100,17 @@ func TestChatThroughAConsensusFailure(t *testing.T) {
 	t.Logf("after CONSENSUS FAILURE: median latency %s, worst %s", delivery.Quantile(0.5), delivery.Quantile(1))
 }
 
+// The chat may take a quarter of a core in each node, so a network must be small
+// enough for this machine: otherwise its nodes take the CPU from one another.
 func TestAFloodDoesNotSlowBlocks(t *testing.T) {
+	t.Run("mesh", func(t *testing.T) { flood(t, testnet.DefaultManifest()) })
+	t.Run("sentries", func(t *testing.T) { flood(t, chat.SentryManifest(*floodValidators)) })
+}
+
+func flood(t *testing.T, manifest testnet.Manifest) {
 	const blocks = 15
 	ctx := t.Context()
-	net, chain := newChain(t, nil)
+	net, chain := newChain(t, manifest, nil)
 	client, err := rpchttp.New(net.Nodes[0].RPCURL(), "/websocket")
 	require.NoError(t, err)
 	pace := func() (mean time.Duration, extraRounds int32) {
@@ -120,9 +129,9 @@ func TestAFloodDoesNotSlowBlocks(t *testing.T) {
 
 	flooding, stop := context.WithCancel(ctx)
 	ended, start := make(chan error), time.Now()
-	go func() { ended <- chat.Fill(flooding, chain.Validators[:1], 0, 1_000_000) }()
+	go func() { ended <- chat.Fill(flooding, chain.Validators, 0, 1_000_000) }()
 	flooded, extraRounds := pace()
-	group, err := chain.Validators[3].Group(ctx, chat.Group)
+	group, err := chain.Validators[0].Group(ctx, chat.Group)
 	require.NoError(t, err)
 	rate := float64(group.Messages) / time.Since(start).Seconds()
 	stop()
@@ -148,7 +157,7 @@ func countConnections(net *testnet.Network) (total int64) {
 // link that chat could take. They still dial no one.
 func TestAValidatorStaysHidden(t *testing.T) {
 	ctx := t.Context()
-	net, chain := newChain(t, func(net *testnet.Network) {
+	net, chain := newChain(t, chat.SentryManifest(4), func(net *testnet.Network) {
 		for _, sentry := range net.Nodes[0].Sentries {
 			sentry.Settings.Chat.Advertise, sentry.Settings.Chat.Dial = sentry.P2PAddr, true
 		}

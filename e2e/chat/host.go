@@ -1,6 +1,6 @@
 // Package chat sets up chat groups on real processes, for the demo, the
 // end-to-end tests and the benchmarks. Start with [NewFleet] for hosts that run
-// on their own, or [OnSentries] for a testnet's nodes.
+// on their own, or [OnNetwork] for a testnet's nodes.
 package chat
 
 import (

@@ -166,7 +166,8 @@ func (m *model) statusLine() (string, func(...string) string) {
 	case m.owesAnswer():
 		return "The roll call waits for you: /yes [NOTE] or /no [NOTE]", theme.Caution.Render
 	}
-	return "Tab: views · Ctrl-N: next group · PgUp: scroll · /help · Ctrl-C: quit", theme.Faint.Render
+	hint := "/help · Tab: views · Ctrl-N: next group · Ctrl-C: quit · you are " + show.Name(m.status.Identity.Person)
+	return safetext.Wrap(hint, max(m.width, minWidth))[0], theme.Faint.Render
 }
 
 func (m *model) sidebar(height int) []string {
@@ -203,20 +204,12 @@ func (m *model) sidebar(height int) []string {
 }
 
 func (m *model) sidebarRow(member chatapi.Member) string {
-	dot, tie := theme.Faint.Render("○"), ""
+	dot := theme.Faint.Render("○")
 	if member.Online {
 		dot = theme.Good.Render("●")
 	}
-	if mark, ok := tieMarks[member.Tie.Kind]; ok {
-		tie = mark
-		if m.status.TotalPower > 0 {
-			tie += m.page().Share(member.Tie.Power)
-		}
-	}
-	return dot + " " + show.TieStyle(member.Tie).Render(pad(tie, 7)) + show.Name(member.Person)
+	return dot + " " + show.TieStyle(member.Tie).Render(pad(m.page().ShortTie(member.Tie), 7)) + " " + show.Name(member.Person)
 }
-
-var tieMarks = map[chatapi.TieKind]string{chatapi.TieChain: "#", chatapi.TieCertificate: "✓", chatapi.TieVouched: "~"}
 
 // drawMessage leaves out the heading of a message that goes on from the one above.
 func (m *model) drawMessage(above *chatapi.Message, message chatapi.Message) []string {

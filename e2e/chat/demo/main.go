@@ -35,7 +35,7 @@ func run(ctx context.Context, binary string, lifetime time.Duration) (err error)
 	if binary, err = filepath.Abs(binary); err != nil {
 		return err
 	}
-	net, err := testnet.New(chat.SentryManifest(), binary)
+	net, err := testnet.New(chat.SentryManifest(4), binary)
 	if err != nil {
 		return err
 	}
@@ -46,14 +46,14 @@ func run(ctx context.Context, binary string, lifetime time.Duration) (err error)
 		return err
 	}
 	fmt.Println("Forming the group, with the sentries as relays ...")
-	chain, err := chat.OnSentries(ctx, net)
+	chain, err := chat.OnNetwork(ctx, net)
 	if err != nil {
 		return err
 	}
 	if err := setScene(ctx, net, chain.Validators); err != nil {
 		return err
 	}
-	fmt.Printf(instructions, binary, net.Dir, lifetime)
+	fmt.Printf(instructions, binary, net.Dir, lifetime.Minutes())
 
 	enter := make(chan struct{})
 	go func() {
@@ -68,7 +68,7 @@ func run(ctx context.Context, binary string, lifetime time.Duration) (err error)
 			if err := net.Apply(ctx, testnet.Kill, 0, 3); err != nil {
 				return err
 			}
-			fmt.Println("Killed node0, the group's root, and node3. With half the power gone the chain has halted.\nnode1 and node2 can still talk, and the Tree view shows the links that they fell back on.")
+			fmt.Println("Killed node0, the group's root, and node3. With half the power gone the chain has halted.\nnode1 and node2 can still talk, and the Tree view shows the new tree.")
 		case <-end:
 			return nil
 		case <-ctx.Done():
@@ -119,5 +119,5 @@ Type to talk, /yes to answer, and Tab for the other views. Or use the commands:
   %[1]s chat members ops --home %[2]s/node1
   %[1]s chat send ops hello --home %[2]s/node1
 
-Press Enter here to halt the chain, and Ctrl-C to end the demo. It ends by itself in %[3]s.
+Press Enter here to halt the chain, and Ctrl-C to end the demo. It ends by itself in %.0[3]f minutes.
 `

@@ -31,6 +31,8 @@ const Gutter = "  │ "
 const (
 	gutterCells = 4
 	idDigits    = 8
+	// Below narrow cells, a tie's full word would push names off the line.
+	narrow = 64
 )
 
 // ID shortens a member's or group's id to a prefix that commands accept.
@@ -45,11 +47,24 @@ func (p Page) Person(person chatapi.Person) string { return p.Badge(person) + " 
 // Badge returns what is known of a person, as against what it says of itself.
 func (p Page) Badge(person chatapi.Person) string {
 	text := ID(person.ID)
-	if tied(person.Tie) {
+	if tied(person.Tie) && p.Width > 0 && p.Width < narrow {
+		text += " " + p.ShortTie(person.Tie)
+	} else if tied(person.Tie) {
 		text += " " + string(person.Tie.Kind) + " " + p.Share(person.Tie.Power)
 	}
 	return TieStyle(person.Tie).Render("[" + text + "]")
 }
+
+// ShortTie returns a mark for the tie and its share of the power, for where space is short.
+func (p Page) ShortTie(tie chatapi.Tie) string {
+	mark := tieMarks[tie.Kind]
+	if mark == "" || p.TotalPower <= 0 {
+		return mark
+	}
+	return mark + p.Share(tie.Power)
+}
+
+var tieMarks = map[chatapi.TieKind]string{chatapi.TieChain: "#", chatapi.TieCertificate: "✓", chatapi.TieVouched: "~"}
 
 // TieStyle tells proof from trust, and both from no tie.
 func TieStyle(tie chatapi.Tie) lipgloss.Style {

@@ -11,10 +11,10 @@ import (
 	"github.com/bloomhop/bloomhop/groupchat"
 )
 
-// SentryManifest is four validators, each behind two sentries of its own.
-func SentryManifest() testnet.Manifest {
+// SentryManifest has each validator behind two sentries of its own.
+func SentryManifest(validators int) testnet.Manifest {
 	m := testnet.DefaultManifest()
-	m.Topology, m.Validators, m.Nodes, m.Degree = testnet.Sentries, 4, 12, 4
+	m.Topology, m.Validators, m.Nodes, m.Degree = testnet.Sentries, validators, 3*validators, 4
 	return m
 }
 
@@ -23,9 +23,9 @@ type Chain struct {
 	Validators, Relays []*Member
 }
 
-// OnSentries forms the group on a running network, with the first validator as
+// OnNetwork forms the group on a running network, with the first validator as
 // its root. Other nodes stay outside it.
-func OnSentries(ctx context.Context, net *testnet.Network) (Chain, error) {
+func OnNetwork(ctx context.Context, net *testnet.Network) (Chain, error) {
 	var chain Chain
 	members := map[*testnet.Node]*Member{}
 	validators := net.Nodes[:net.Manifest.Validators]
