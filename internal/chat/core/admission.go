@@ -88,8 +88,8 @@ func (c *Core) receiveOffer(l *link, proof *pb.Credentials) error {
 		return err
 	}
 	if g := c.Group(claim.Charter.ID); g != nil && g.spent(claim) {
-		if p := g.peerFor(l.contact); g.me == nil {
-			p.sponsor = true
+		p := g.peerFor(l.contact)
+		if g.sendAnswer(p, claim.Seat.ID); g.me == nil {
 			g.knock(p)
 		}
 		return nil
@@ -130,7 +130,7 @@ func (c *Core) dropSpentOffers() {
 }
 
 func (c *Core) offersChanged() {
-	c.stateDirty = true
+	c.stateDirty, c.out.Durable = true, true
 	c.emit(Event{Kind: InvitationsChanged})
 }
 
@@ -152,13 +152,22 @@ func (c *Core) answer(o *offer, accept bool) *Group {
 	}
 	g.write(g.slotFor(o.Seat.ID), true, body)
 	if o.from != nil && o.from.linked() {
-		g.peerFor(o.from).sponsor = true
+		g.sendAnswer(g.peerFor(o.from), o.Seat.ID)
 	}
 	for _, p := range g.peers {
 		p.reknock = backoff{}
 	}
 	c.dropSpentOffers()
 	return g
+}
+
+// sendAnswer gives the answer to an invitation, if there is one, to a peer that brought it.
+func (g *Group) sendAnswer(p *peer, seat roster.SeatID) {
+	p.sponsor = true
+	log := roster.LogID{Seat: seat, Control: true}
+	if first := g.Entry(log, 1); first != nil {
+		p.send(&pb.Part{Part: &pb.Part_Run{Run: anchoredRun(log, first)}})
+	}
 }
 
 // knockAround is all that a host does in a group that it is not a member of.
@@ -197,8 +206,12 @@ func (g *Group) knock(p *peer) {
 		return
 	}
 	p.reknock.delay(g.core.now, time.Second, strollEvery)
-	p.send(&pb.Part{Part: &pb.Part_Knock{Knock: g.claim.Proof}})
+	proof := g.claim.Proof
+	if g.refresh(); g.me != nil {
+		proof = g.credentials(g.me.seat)
+	}
 	g.tell(p, false)
+	p.send(&pb.Part{Part: &pb.Part_Knock{Knock: proof}})
 }
 
 func (g *Group) receiveKnock(p *peer, proof *pb.Credentials) error {
@@ -222,10 +235,11 @@ func (g *Group) answerKnock(p *peer) {
 	}
 	if p.slot == nil {
 		ended := g.roster.Ended(p.knocking)
-		if ended == nil {
+		// The evidence also tells one who left that it can stop, so first take all it has.
+		if ended == nil || len(p.ahead) > 0 {
 			return
 		}
-		p.evidence = roster.Evidence(ended)
+		p.evidence = g.roster.Evidence(ended)
 	}
 	p.knocking = nil
 	g.tell(p, false)
@@ -239,8 +253,7 @@ func (c *Core) profile() *pb.Profile {
 // with someone, or a host restored from a backup would fork its own log.
 func (g *Group) correctProfile() {
 	c := g.core
-	synced := slices.ContainsFunc(g.tree.edges, func(p *peer) bool { return p.slot.online && p.asked == nil && len(p.ahead) == 0 })
-	if g.profileChecked || !synced && len(g.members) > 1 {
+	if g.profileChecked || !g.synced() && len(g.members) > 1 {
 		return
 	}
 	g.profileChecked = true

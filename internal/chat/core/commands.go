@@ -178,9 +178,11 @@ func (g *Group) Remove(key identity.Key) error {
 	if err := g.checkLeader(); err != nil {
 		return err
 	}
-	var targets []*slot
+	var targets, open []*slot
 	for _, s := range g.slots {
 		switch {
+		case s.seat.Standing == roster.Invited && s.seat.Inviter != nil && s.seat.Inviter.Key == key:
+			open = append(open, s)
 		case s.seat.Key != key || s.seat.End != nil:
 		case s == g.me:
 			return errors.New("that is this host: use leave")
@@ -193,7 +195,8 @@ func (g *Group) Remove(key identity.Key) error {
 	if len(targets) == 0 {
 		return errors.New("that is neither a member nor invited")
 	}
-	for _, s := range targets {
+	// Its own open invitations go too, or one to a second key would be a way back.
+	for _, s := range append(targets, open...) {
 		if err := g.checkControlRoom(); err != nil {
 			return err
 		}

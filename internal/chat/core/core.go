@@ -46,7 +46,8 @@ type Config struct {
 	Store Store
 	// Seed drives timing and choice, never secrets.
 	Seed uint64
-	// Verify defaults to identity.Verify, and Retention to the constant.
+	// Sign and Verify default to the identity package's, and Retention to the constant.
+	Sign      func(roster.Hash) []byte
 	Verify    roster.Verifier
 	Retention uint64
 }
@@ -140,6 +141,9 @@ type Core struct {
 
 // New returns a core with what the store holds.
 func New(config Config, now time.Time) (*Core, error) {
+	if config.Sign == nil {
+		config.Sign = config.Identity.Sign
+	}
 	if config.Verify == nil {
 		config.Verify = identity.Verify
 	}
@@ -195,8 +199,9 @@ func (c *Core) Drain() Output {
 		if c.now >= g.wake {
 			g.maintain()
 		}
-		wake = min(wake, g.wake)
+		g.forwardPresence()
 		g.announce()
+		wake = min(wake, g.wake)
 	}
 	for _, p := range c.unsent {
 		p.flush()

@@ -40,7 +40,7 @@ func (g *Group) write(s *slot, control bool, body *pb.Body) *pb.StoredEntry {
 	log, before := roster.LogID{Seat: s.id, Control: control}, s.log(control).head
 	entry := &pb.Entry{Body: encode(body)}
 	end := before.Next(g.ID(), log, entry.Body)
-	entry.Signature = g.core.config.Identity.Sign(end.Hash)
+	entry.Signature = g.core.config.Sign(end.Hash)
 	stored := g.keep(s, log, entry, body, end)
 	g.core.out.Durable = true
 	g.spreadRun(log, before.Seq, []*pb.Entry{entry}, nil)
@@ -61,9 +61,10 @@ func (g *Group) keep(s *slot, log roster.LogID, entry *pb.Entry, body *pb.Body, 
 	state.head, g.clock = end, max(g.clock, stored.Clock)
 	g.headsMoved()
 	if log.Control {
-		g.roster.Append(log.Seat, roster.Change{End: end, Body: body})
-		g.rosterStale = true
+		g.roster.Append(log.Seat, roster.Change{End: end, Body: body, Bytes: roster.EntryBytes(entry.Body)})
 		g.takeKey(body.GetNewKey())
+		g.changed = true
+		g.rosterStale = g.rosterStale || end.Seq == 1 || body.GetNewKey() == nil && body.GetNotice() == nil && body.GetVouch() == nil
 	} else {
 		c.ids.add(c.now, knownID{group: g.ID(), seat: log.Seat, number: end.Seq})
 		if end.Bytes-state.oldestEnd >= c.config.Retention {
@@ -89,7 +90,7 @@ func (g *Group) prune(log roster.LogID, state *logState) {
 	store.Drop(g.ID(), log, state.dropped)
 }
 
-// receiveRun takes the entries that extend a log, and forwards them. A control
+// receiveRun takes the entries that extend a log, and forwards them. An
 // entry proves itself, so it is taken from anyone.
 func (g *Group) receiveRun(p *peer, run *pb.Run) error {
 	c := g.core
@@ -111,7 +112,7 @@ func (g *Group) receiveRun(p *peer, run *pb.Run) error {
 	}
 	s := g.slotFor(log.Seat)
 	state := s.log(log.Control)
-	if run.After+count <= state.head.Seq || state.head.Seq >= seat.Limit(log.Control) {
+	if run.After+count <= state.head.Seq || state.head.Seq >= seat.Limit(log.Control) || p.diverges(seat, log.Control) {
 		return nil // the lasting check, which needs no id
 	}
 	if run.After > state.head.Seq && !g.skipExpired(seat, state, run) {
@@ -127,11 +128,11 @@ func (g *Group) receiveRun(p *peer, run *pb.Run) error {
 		}
 		p.progress = c.now
 		g.spreadRun(log, after, entries[:taken], p)
-		g.mendFork(s, log.Control)
 	}
 	if err != nil {
 		return g.judge(p, seat, state, run)
 	}
+	g.mendFork(s, log.Control)
 	return nil
 }
 
@@ -183,7 +184,7 @@ func (g *Group) judge(p *peer, seat *roster.Seat, state *logState, run *pb.Run) 
 	log := roster.LogID{Seat: seat.ID, Control: run.Control}
 	if run.Anchor == nil {
 		g.noteAhead(p, log, run.After+uint64(len(run.Entries)))
-		if !g.core.afford(p.link(), 1) && !state.forked {
+		if !g.core.afford(p.link(), 1) {
 			return errForged
 		}
 		return nil
@@ -197,7 +198,9 @@ func (g *Group) judge(p *peer, seat *roster.Seat, state *logState, run *pb.Run) 
 		return errForged
 	}
 	state.forked, g.changed = true, true
-	if seat.End != nil {
+	if seat.End == nil {
+		p.forks = append(p.forks, log)
+	} else {
 		g.forget(g.slotFor(seat.ID), log.Control) // short of the cut, and maybe on the wrong branch
 	}
 	return nil

@@ -32,6 +32,7 @@ type Group struct {
 
 	tree tree
 	view view
+	news news
 	sync groupSync
 	keys keyring
 
@@ -59,9 +60,9 @@ type slot struct {
 	// rank is the index in Group.members, or -1.
 	rank     int
 	presence *pb.Presence
-	online   bool
-	// treeRoot is the rank of the acting root of the seat's tree.
-	treeRoot int
+	// unsent is set while presence waits to go to all in the tree but heardFrom.
+	unsent    bool
+	heardFrom *peer
 }
 
 func (s *slot) log(control bool) *logState {
@@ -109,7 +110,7 @@ func (g *Group) load(saved *pb.GroupState) error {
 				return err
 			}
 			state.head, g.clock = endOf(id, log, stored), max(g.clock, stored.Clock)
-			changes[log.Seat] = append(changes[log.Seat], roster.Change{End: state.head, Body: body})
+			changes[log.Seat] = append(changes[log.Seat], roster.Change{End: state.head, Body: body, Bytes: roster.EntryBytes(stored.Entry.Body)})
 		}
 	}
 	g.roster = roster.New(g.claim.Charter, changes)
@@ -136,10 +137,14 @@ func (g *Group) refresh() {
 		return
 	}
 	g.rosterStale = false
-	wasMe := g.me
+	wasMe, wereMembers := g.me, slices.Clone(g.members)
 	g.layOutSlots()
+	g.view.relink = g.view.relink || !slices.Equal(wereMembers, g.members)
 	for _, p := range g.peers {
-		g.seatPeer(p)
+		was := p.slot
+		if g.seatPeer(p); p.attached && (p.slot != was || g.me != wasMe) {
+			g.detach(p, true)
+		}
 	}
 	for _, s := range g.slots {
 		if s.contact == nil {
@@ -150,9 +155,6 @@ func (g *Group) refresh() {
 		}
 	}
 	for _, p := range g.peers {
-		if p.attached && (!p.fellow() || g.me != wasMe) {
-			g.detach(p, true)
-		}
 		g.answerKnock(p)
 	}
 	if g.rebuilds != g.roster.Rebuilds {
@@ -164,7 +166,7 @@ func (g *Group) refresh() {
 		g.core.dropSpentOffers()
 	}
 	g.tree.candidates, g.keys.current = nil, nil
-	g.view.stale, g.sync.digest, g.changed = true, 0, true
+	g.sync.digest, g.changed = 0, true
 	g.wakeIn(0)
 	g.refresh() // mending a fork changes the roster again
 }
@@ -178,14 +180,14 @@ func (g *Group) layOutSlots() {
 		s := g.slotFor(seat.ID)
 		s.seat = seat
 		g.slots = append(g.slots, s)
-		switch member := g.roster.Member(seat.Key); {
-		case member == seat:
+		switch {
+		case seat.Current:
 			s.rank = len(g.members)
 			g.members = append(g.members, s)
 			if seat.Key == g.core.config.Identity.Key {
 				g.me = s
 			}
-		case member == nil && seat.Standing == roster.Invited && seat.Inviter != nil:
+		case seat.Standing == roster.Invited && seat.Inviter != nil && g.roster.Member(seat.Key) == nil:
 			g.invitees = append(g.invitees, s)
 		}
 	}
@@ -236,6 +238,10 @@ func (g *Group) receive(p *peer, part *pb.Part) error {
 	}
 	g.refresh()
 	switch kind := part.Part.(type) {
+	case *pb.Part_Run:
+		if g.me != nil {
+			return g.receiveRun(p, kind.Run)
+		}
 	case *pb.Part_Have:
 		return g.receiveHave(p, kind.Have)
 	case *pb.Part_Want:
@@ -262,8 +268,6 @@ func (g *Group) receiveFromMember(p *peer, part *pb.Part) error {
 		return nil
 	}
 	switch part := part.Part.(type) {
-	case *pb.Part_Run:
-		return g.receiveRun(p, part.Run)
 	case *pb.Part_Presence:
 		return g.receivePresence(p, part.Presence)
 	case *pb.Part_Attach:

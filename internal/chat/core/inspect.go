@@ -77,9 +77,7 @@ func (g *Group) Standing() roster.Standing {
 // Settled reports whether this host is in the tree, and lacks nothing that it knows of.
 func (g *Group) Settled() bool {
 	g.refresh()
-	g.refreshView()
-	synced := func(p *peer) bool { return p.slot.online && p.asked == nil && len(p.ahead) == 0 }
-	return g.me != nil && (len(g.keys.lacking) == 0 || g.me.seat.Relay) && slices.ContainsFunc(g.tree.edges, synced)
+	return g.me != nil && (len(g.keys.lacking) == 0 || g.me.seat.Relay) && g.synced()
 }
 
 // Edges counts this host's links in the tree.

@@ -133,7 +133,9 @@ func (g *Group) writingKey() (*contentKey, error) {
 	if err := g.checkControlRoom(); err != nil {
 		return nil, err
 	}
-	secret := &pb.Secret{Key: make([]byte, chacha20poly1305.KeySize), Basis: slices.Clone(g.roster.Departures)}
+	// With the root's log, whoever has caught up with the basis knows every leader in it.
+	basis := append(slices.Clone(g.roster.Departures), &pb.Mark{Seat: uint64(g.ID()), Seq: g.slots[0].counted(true)})
+	secret := &pb.Secret{Key: make([]byte, chacha20poly1305.KeySize), Basis: basis}
 	_, _ = rand.Read(secret.Key) // never fails
 	key := g.keys.hold(secret)
 	announced := &pb.NewKey{Id: key.id, Basis: secret.Basis}
@@ -209,7 +211,7 @@ func (g *Group) grant(id uint64, reader *slot) *pb.Grant {
 		return nil
 	}
 	for _, mark := range key.Basis {
-		// A seat that the roster lacks was cut off by another departure in the basis, or is news still to come.
+		// A seat that the roster lacks is no leader's, so its departure is only its own.
 		s := g.slotByID[roster.SeatID(mark.Seat)]
 		if s != nil && s.seat != nil && s.counted(true) < min(mark.Seq, s.seat.Limit(true)) {
 			return nil

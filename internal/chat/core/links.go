@@ -58,7 +58,7 @@ func (c *Core) LinkUp(description Link) {
 	c.links = append(c.links, l)
 	c.linkByID[l.ID] = l
 	tag := helloTag(c.config.Identity.Key, l.Local, l.Remote)
-	hello := &pb.Hello{Version: wireVersion, Tag: tag[:], Signature: c.config.Identity.Sign(tag)}
+	hello := &pb.Hello{Version: wireVersion, Tag: tag[:], Signature: c.config.Sign(tag)}
 	c.sendBare(l, &pb.Part{Part: &pb.Part_Hello{Hello: hello}})
 	if l.Direct && len(c.links) > maxStrangers {
 		c.limitStrangers()

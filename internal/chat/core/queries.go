@@ -40,7 +40,7 @@ func (g *Group) receiveQuery(p *peer, query *pb.Query) error {
 	})
 	if query.Message != nil && !g.me.seat.Relay {
 		receipt := &pb.Receipt{Seat: uint64(g.me.id), Message: query.Message, Held: g.Counts(roster.SeatID(query.Message.Seat), query.Message.Seq)}
-		receipt.Signature = c.config.Identity.Sign(g.receiptDigest(receipt))
+		receipt.Signature = c.config.Sign(g.receiptDigest(receipt))
 		c.out.Durable = true
 		reply(&pb.Reply{Receipt: receipt})
 	}
@@ -63,7 +63,7 @@ func (g *Group) receiptDigest(receipt *pb.Receipt) roster.Hash {
 // not check it, so a bad one is no fault of the peer's.
 func (g *Group) receiveReply(reply *pb.Reply) {
 	if last := len(reply.Path) - 1; last >= 0 {
-		if next := g.peerAt(reply.Path[last]); next != nil && last < MaxMembers && reply.Size() <= maxControlBody {
+		if next := g.peerAt(reply.Path[last]); next != nil && !slices.Contains(reply.Path, uint64(g.me.id)) && reply.Size() <= maxControlBody {
 			reply.Path = reply.Path[:last]
 			next.send(&pb.Part{Part: &pb.Part_Reply{Reply: reply}})
 		}

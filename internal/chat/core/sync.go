@@ -40,6 +40,8 @@ type syncState struct {
 	// progress is when that want was sent, or the peer last gave something new.
 	askedAt, progress time.Duration
 	toldAt            time.Duration
+	// forks are the logs of which the peer holds another branch.
+	forks []roster.LogID
 }
 
 func (g *Group) headsMoved() { g.sync.digest, g.sync.movedAt = 0, g.core.now }
@@ -90,10 +92,12 @@ func (g *Group) visible(p *peer, s *slot) heads {
 	switch {
 	case p.fellow():
 		return s.heads()
-	case s.id == g.claim.Seat.ID && s.seat == nil && (p.slot != nil || p.sponsor):
-		return heads{control: s.control.head.Seq} // an answer to an invitation that the roster lacks
-	case p.slot != nil || p.sponsor && g.me == nil:
-		return heads{control: s.counted(true)}
+	case s.id == g.claim.Seat.ID && (p.slot != nil || p.sponsor) && s.seat == nil:
+		return heads{control: s.control.head.Seq} // the answer to an invitation that the roster lacks
+	case s.id == g.claim.Seat.ID && p.slot == nil && p.sponsor:
+		return heads{control: min(s.counted(true), 1)}
+	case p.slot != nil:
+		return heads{control: s.counted(true), messages: s.counted(false)} // one who has gone may be their only holder
 	}
 	return heads{control: min(s.counted(true), p.evidence[s.id])}
 }
@@ -172,20 +176,24 @@ func (g *Group) noteHeads(p *peer, id roster.SeatID, theirs heads) {
 	}
 }
 
-// pull asks one member at a time for what is lacking, so that it comes once. A
-// member that gives nothing new holds up the others only briefly.
+// pull asks one member at a time for what is lacking, so that it comes once.
+// They take turns, and one that is slow holds up the others only briefly.
 func (g *Group) pull() {
 	now, busy := g.core.now, false
+	var waiting []*peer
 	for _, p := range g.peers {
-		if p.asked != nil && now-p.progress > requestTimeout {
+		if p.asked != nil && (now-p.progress > requestTimeout || now-p.askedAt > 10*requestTimeout) {
 			p.asked, p.ahead = nil, nil
 		}
-		busy = busy || p.asked != nil && p.fellow() && now-p.progress < 2*stagger
-	}
-	for _, p := range g.peers {
-		if len(p.ahead) == 0 || p.asked != nil || now < p.pullAfter {
-			continue
+		switch {
+		case p.asked != nil:
+			busy = busy || p.fellow() && now-p.progress < 2*stagger && now-p.askedAt < 2*settle
+		case len(p.ahead) > 0 && now >= p.pullAfter:
+			waiting = append(waiting, p)
 		}
+	}
+	slices.SortStableFunc(waiting, func(a, b *peer) int { return cmp.Compare(a.askedAt, b.askedAt) })
+	for _, p := range waiting {
 		if busy {
 			g.wakeIn(busyTick)
 			return
@@ -194,17 +202,28 @@ func (g *Group) pull() {
 	}
 }
 
+// diverges reports whether fetching a log from the peer is of no use until its author is removed.
+func (p *peer) diverges(seat *roster.Seat, control bool) bool {
+	return seat != nil && seat.End == nil && slices.Contains(p.forks, roster.LogID{Seat: seat.ID, Control: control})
+}
+
 // wanted returns, one-based, where to fetch from to reach a peer's heads.
 func (g *Group) wanted(p *peer, id roster.SeatID, theirs heads) heads {
 	s := g.slotByID[id]
 	if s == nil {
 		s = new(slot)
 	}
+	if p.diverges(s.seat, true) {
+		theirs.control = 0
+	}
+	if p.diverges(s.seat, false) {
+		theirs.messages = 0
+	}
 	var from heads
 	if next := s.control.head.Seq + 1; theirs.control >= next && (s.seat == nil || next <= s.seat.Limit(true)) {
 		from.control = next
 	}
-	if !p.fellow() {
+	if g.me == nil {
 		return from
 	}
 	// Control entries come first in the answer, and may make the seat a member's.
@@ -212,7 +231,7 @@ func (g *Group) wanted(p *peer, id roster.SeatID, theirs heads) heads {
 	if next := s.messages.head.Seq + 1; theirs.messages >= next && !g.core.Full && (open || next <= s.seat.Limit(false)) {
 		from.messages = next
 	}
-	if next := s.presence.GetVersion() + 1; theirs.presence >= next && (open || s.rank >= 0) {
+	if next := s.presence.GetVersion() + 1; theirs.presence >= next && p.slot != nil && (open || s.rank >= 0) {
 		from.presence = next
 	}
 	return from
@@ -228,6 +247,7 @@ func (g *Group) want(p *peer) bool {
 	}
 	if len(asked) == 0 {
 		p.ahead = nil
+		g.answerKnock(p)
 		return false
 	}
 	now := g.core.now
@@ -242,6 +262,7 @@ func (g *Group) endPull(p *peer) {
 		maps.DeleteFunc(p.ahead, func(id roster.SeatID, theirs heads) bool { return p.asked[id] == theirs })
 	}
 	p.asked = nil
+	g.answerKnock(p)
 	g.pull()
 }
 
@@ -366,4 +387,10 @@ func (g *Group) compare(p *peer, digest uint64) {
 	if digest != g.digest() && now-p.toldAt >= gap {
 		g.tell(p, true)
 	}
+}
+
+// synced reports whether this host has all that some neighbour in the tree had.
+func (g *Group) synced() bool {
+	g.refreshView()
+	return slices.ContainsFunc(g.tree.edges, func(p *peer) bool { return g.online(p.slot) && p.asked == nil && len(p.ahead) == 0 })
 }

@@ -22,7 +22,6 @@ type tree struct {
 	candidates []*slot
 
 	unpublished bool
-	publishedAt time.Duration
 	// bridgedTo is the acting root that a bridge was last granted to.
 	bridgedTo uint64
 	bridgedAt time.Duration
@@ -38,12 +37,15 @@ type edge struct {
 	leads bool
 	// attaching is when the request in flight was sent.
 	attaching time.Duration
+	bridging  bool
 	beatAt    time.Duration
 	retry     backoff
 	// silent is set from a timeout until the peer is next heard.
 	silent bool
 	// bridgeAt is when to bridge to the peer's tree, and cutAt when to cut the link.
 	bridgeAt, cutAt time.Duration
+	// bridgeOf holds the two acting roots when bridgeAt was set.
+	bridgeOf [2]int
 }
 
 // precedes orders members for parenthood. Readers with no address come last,
@@ -93,6 +95,8 @@ func (g *Group) seekParent() {
 		width <<= min((c.now-t.orphanedAt)/stagger, 4)
 	}
 	attaches, dials, passedParent := 0, 0, false
+	// A nearer candidate that is being dialed gets a moment, unless a standby link is ready.
+	var nearerDialed bool
 	for _, s := range g.parentCandidates() {
 		p := s.peer
 		switch {
@@ -102,14 +106,20 @@ func (g *Group) seekParent() {
 				if c.isDialing(s.contact) && c.now-s.contact.dialing < stagger {
 					dials++
 				}
+				nearerDialed = nearerDialed || c.isDialing(s.contact) && c.now-s.contact.dialing < 2*stagger
 			}
 		case p.attached && !passedParent:
+			if old := t.parent; old != nil && old != p && old.leads {
+				g.detach(old, false)
+			}
 			g.setParent(p)
 			passedParent = true
 		case !p.retry.ready(c.now):
 		case passedParent:
 			p.contact.needed = c.now
 			return
+		case nearerDialed && t.parent == nil && p.link().opened > t.orphanedAt:
+			g.wakeIn(busyTick)
 		case attaches < width:
 			if p.attaching == 0 {
 				g.attach(p, 0)
@@ -131,7 +141,7 @@ func (g *Group) setParent(p *peer) {
 }
 
 func (g *Group) attach(p *peer, root roster.SeatID) {
-	p.attaching, p.contact.needed = g.core.now, g.core.now
+	p.attaching, p.bridging, p.contact.needed = g.core.now, root != 0, g.core.now
 	p.send(&pb.Part{Part: &pb.Part_Attach{Attach: &pb.Attach{Root: uint64(root)}}})
 }
 
@@ -144,7 +154,7 @@ func (g *Group) receiveAttach(p *peer, request *pb.Attach) {
 		g.refreshView()
 		// Many members of a tree see the same gap at once, and one bridge is enough.
 		justBridged := request.Root == t.bridgedTo && c.now-t.bridgedAt < stagger
-		if p.slot.online || request.Root == uint64(g.actingRoot().id) || justBridged {
+		if g.online(p.slot) || request.Root == uint64(g.actingRoot().id) || justBridged {
 			g.detach(p, false)
 			return
 		}
@@ -155,10 +165,16 @@ func (g *Group) receiveAttach(p *peer, request *pb.Attach) {
 }
 
 func (g *Group) receiveWelcome(p *peer) {
-	if p.attaching != 0 {
-		p.attaching, p.leads, p.beatAt = 0, true, g.core.now
-		g.addEdge(p)
+	if p.attaching == 0 {
+		return
 	}
+	order := g.parentCandidates()
+	if parent := g.tree.parent; parent != nil && !p.attached && !p.bridging && slices.Index(order, parent.slot) < slices.Index(order, p.slot) {
+		g.detach(p, false) // a nearer candidate answered first
+		return
+	}
+	p.attaching, p.leads, p.beatAt = 0, true, g.core.now
+	g.addEdge(p)
 }
 
 // addEdge makes a link part of the tree, and syncs over it.
@@ -262,20 +278,22 @@ func (g *Group) joinTrees() {
 	var due []*peer
 	trying := false
 	for _, p := range g.peers {
-		if p.slot == nil || p.slot.online || p.attached {
+		if p.slot == nil || g.online(p.slot) || p.attached {
 			if p.bridgeAt != 0 {
 				p.bridgeAt, p.retry = 0, backoff{}
 			}
 			continue
 		}
 		p.contact.needed = c.now
-		if p.bridgeAt == 0 {
-			p.bridgeAt = c.now + busyTick + c.jitter(2*busyTick)
-			if p.slot.treeRoot > g.me.treeRoot {
-				p.bridgeAt += stagger
+		if roots := [2]int{g.rootOf(g.me), g.rootOf(p.slot)}; p.bridgeAt == 0 || roots != p.bridgeOf {
+			// The larger the tree, the more of its members see the same gap.
+			_, size := g.Headcount()
+			p.bridgeOf, p.bridgeAt = roots, c.now+busyTick+c.jitter(min(time.Duration(size)*busyTick, 2*stagger))
+			if roots[1] > roots[0] {
+				p.bridgeAt += stagger + g.churn()
 			}
 		}
-		switch at := max(p.bridgeAt, p.retry.until); {
+		switch at := max(p.bridgeAt+g.churn(), p.retry.until); {
 		case p.attaching != 0:
 			trying = trying || c.now-p.attaching < stagger
 		case at > c.now:
@@ -300,11 +318,14 @@ func (g *Group) breakCycles() {
 	for i := len(g.tree.edges) - 1; i >= 0; i-- {
 		p := g.tree.edges[i]
 		switch {
-		case p == g.tree.parent || !slices.Contains(g.view.redundant, p.slot):
+		case p == g.tree.parent || !slices.Contains(g.view.redundant, linkBetween(g.me, p.slot)):
 			p.cutAt = 0
 		case p.cutAt == 0:
-			p.cutAt = now + settle/2
-		case now >= p.cutAt:
+			// The side that asked for the link knows first if it has become one to a parent.
+			if p.cutAt = now + settle/2; !p.leads {
+				p.cutAt += 2 * settle
+			}
+		case now >= p.cutAt+g.churn():
 			g.detach(p, false)
 		}
 	}
@@ -314,7 +335,8 @@ func (g *Group) breakCycles() {
 // may be in another tree that cannot dial this one.
 func (g *Group) dialAbsent() {
 	c, t := g.core, &g.tree
-	if !c.config.Dial || c.now < t.nextAbsent {
+	seeking := t.parent == nil && len(g.parentCandidates()) > 0 && c.now-t.orphanedAt < settle
+	if !c.config.Dial || c.now < t.nextAbsent || seeking || g.churn() > mostChurn/2 && t.parent != nil {
 		return
 	}
 	t.nextAbsent = c.now + time.Second
@@ -328,7 +350,7 @@ func (g *Group) dialAbsent() {
 	for range g.slots {
 		t.absentCursor++
 		s := g.slots[t.absentCursor%len(g.slots)]
-		absent := s.rank >= 0 && !s.online || s.seat.Standing == roster.Invited && slices.Contains(g.invitees, s)
+		absent := s.rank >= 0 && !g.online(s) || s.seat.Standing == roster.Invited && slices.Contains(g.invitees, s)
 		if absent && c.dial(s.contact, s.seat.Address, time.Minute) {
 			if dials--; dials == 0 {
 				return

@@ -40,12 +40,7 @@ func describe(g *core.Group) chatapi.Group {
 		ID: charter.ID.String(), Name: charter.Name, Description: charter.Description, Notice: g.Notice(),
 		State: states[g.Standing()], Role: roleOf(g.Seat()), Messages: g.Messages(), Links: g.Edges(),
 	}
-	for _, member := range g.Members() {
-		group.Members++
-		if member.Online {
-			group.Online++
-		}
-	}
+	group.Members, group.Online = g.Headcount()
 	return group
 }
 

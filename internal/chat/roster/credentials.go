@@ -88,12 +88,22 @@ func (r *Roster) Ended(claimed *Seat) *Seat {
 }
 
 // Evidence returns how far into which control logs one must read to see that
-// an ended seat has ended.
-func Evidence(ended *Seat) map[SeatID]uint64 {
-	evidence := map[SeatID]uint64{ended.End.By.ID: ended.End.At}
-	for _, seat := range [...]*Seat{ended, ended.End.By} {
-		for ; seat.Inviter != nil; seat = seat.Inviter {
-			evidence[seat.Inviter.ID] = max(evidence[seat.Inviter.ID], seat.InvitedAt)
+// an ended seat has ended. That takes in the removals of earlier leaders, which
+// settle whether the remover's word counts.
+func (r *Roster) Evidence(ended *Seat) map[SeatID]uint64 {
+	evidence := map[SeatID]uint64{}
+	prove := func(ended *Seat) {
+		evidence[ended.End.By.ID] = max(evidence[ended.End.By.ID], ended.End.At)
+		for _, seat := range [...]*Seat{ended, ended.End.By} {
+			for ; seat.Inviter != nil; seat = seat.Inviter {
+				evidence[seat.Inviter.ID] = max(evidence[seat.Inviter.ID], seat.InvitedAt)
+			}
+		}
+	}
+	prove(ended)
+	for _, seat := range r.Seats {
+		if ended.Standing == Removed && seat.Standing == Removed && seat.Outranks(ended.End.By) {
+			prove(seat)
 		}
 	}
 	return evidence

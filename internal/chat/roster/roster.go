@@ -13,8 +13,9 @@ const MaxDepth = 64
 
 // Change is a verified entry of a control log.
 type Change struct {
-	End  Position
-	Body *pb.Body
+	End   Position
+	Body  *pb.Body
+	Bytes uint64
 }
 
 // Signed is a change that counts, with its author.
@@ -69,13 +70,26 @@ func (r *Roster) SeatsOf(key identity.Key) []*Seat { return r.byKey[key] }
 
 // Member returns the seat in which key is a member now, or nil.
 func (r *Roster) Member(key identity.Key) *Seat {
+	for _, seat := range r.byKey[key] {
+		if seat.Current {
+			return seat
+		}
+	}
+	return nil
+}
+
+// elect marks the seat that a key last joined, of those that it still holds.
+func (r *Roster) elect(key identity.Key) {
 	var latest *Seat
 	for _, seat := range r.byKey[key] {
+		seat.Current = false
 		if seat.Standing == Joined && (latest == nil || cmp.Or(cmp.Compare(seat.joinedAt, latest.joinedAt), compareRank(latest, seat)) > 0) {
 			latest = seat
 		}
 	}
-	return latest
+	if latest != nil {
+		latest.Current = true
+	}
 }
 
 // Log returns the entries held of a seat's control log, whether they count or not.
@@ -153,7 +167,7 @@ func (r *Roster) read(seat *Seat) {
 // apply gives a change its effect, which is none if its author may not make
 // it. It returns the seat that the change made, if any.
 func (r *Roster) apply(seat *Seat, change Change) *Seat {
-	r.Bytes += uint64(change.Body.Size())
+	r.Bytes += change.Bytes
 	signed := Signed{By: seat, Change: change}
 	if change.End.Seq == 1 {
 		r.answer(signed)
@@ -164,6 +178,7 @@ func (r *Roster) apply(seat *Seat, change Change) *Seat {
 		seat.setProfile(body.Profile)
 	case *pb.Body_Leave:
 		seat.end(Left, change, body.Leave.Messages)
+		r.elect(seat.Key)
 		r.Departures = append(r.Departures, &pb.Mark{Seat: uint64(seat.ID), Seq: change.End.Seq})
 	case *pb.Body_Invite:
 		if invitee := seat.invite(change); invitee != nil && r.byID[invitee.ID] == nil {
@@ -193,6 +208,7 @@ func (r *Roster) answer(first Signed) {
 	seat.setProfile(join)
 	if seat.Standing == Invited {
 		seat.Standing = Joined
+		r.elect(seat.Key)
 	}
 }
 

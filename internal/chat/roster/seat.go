@@ -36,6 +36,9 @@ type Seat struct {
 	// End is set once the seat has declined, left or been removed.
 	End *End
 
+	// Current marks the seat in which its key is a member now.
+	Current bool
+
 	accepted bool
 	joinedAt uint64
 }

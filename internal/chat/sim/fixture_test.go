@@ -75,7 +75,8 @@ func steady(w *sim.World) bool {
 		edges += h.Group().Edges()
 	}
 	return edges == 2*(len(running)-1) && !slices.ContainsFunc(running, func(h *sim.Host) bool {
-		return len(slices.DeleteFunc(h.Group().Members(), func(m core.Member) bool { return !m.Online })) != len(running)
+		_, online := h.Group().Headcount()
+		return online != len(running)
 	})
 }
 

@@ -77,6 +77,13 @@ func (h *Host) Card() identity.Card {
 	return card
 }
 
+// sign notes its signature as valid, which spares the receivers the check.
+func (h *Host) sign(digest roster.Hash) []byte {
+	signature := h.Identity.Sign(digest)
+	h.world.verified[signed{h.Identity.Key, digest, [64]byte(signature)}] = true
+	return signature
+}
+
 func (h *Host) clock() time.Time { return epoch.Add(h.world.Now + h.Skew) }
 
 // Start starts a stopped host from its disk.
@@ -88,7 +95,7 @@ func (h *Host) Start() {
 	var err error
 	h.Core, err = core.New(core.Config{
 		Identity: h.Identity, Name: h.Name, Address: h.Card().Address, Dial: h.Kind != Node, Stroll: h.Kind != Node,
-		Store: h.Disk, Seed: w.Random.Uint64(), Verify: w.verify, Retention: w.Retention,
+		Store: h.Disk, Seed: w.Random.Uint64(), Sign: h.sign, Verify: w.verify, Retention: w.Retention,
 	}, h.clock())
 	must(err)
 	h.Do(func() {})

@@ -19,8 +19,8 @@ import (
 type written struct {
 	sim.Message
 	text string
-	// barred are the hosts that its author knew the root to have removed.
-	barred []*sim.Host
+	// barred are the seats that its author knew the root to have removed.
+	barred []*roster.Seat
 }
 
 // schedule is one random run of faults and commands.
@@ -28,13 +28,14 @@ type schedule struct {
 	*sim.World
 	t       *testing.T
 	written []written
-	// accepted counts each host's acceptances in this run.
-	accepted map[*sim.Host]int
-	founders int
+	// accepted are the seats that each host has taken in this run.
+	accepted   map[*sim.Host][]roster.SeatID
+	founders   int
+	firstSeats []roster.SeatID
 }
 
 func runSchedule(t *testing.T, seed uint64) *schedule {
-	s := &schedule{t: t, accepted: map[*sim.Host]int{}}
+	s := &schedule{t: t, accepted: map[*sim.Host][]roster.SeatID{}}
 	shape := topologies[seed%uint64(len(topologies))]
 	s.World = startGroup(t, shape, seed, func(w *sim.World) {
 		w.MaxDelay = time.Duration(10+w.Random.IntN(90)) * time.Millisecond
@@ -43,6 +44,9 @@ func runSchedule(t *testing.T, seed uint64) *schedule {
 		}
 	})
 	s.founders = len(s.Hosts)
+	for _, h := range s.Hosts {
+		s.firstSeats = append(s.firstSeats, h.Group().Seat().ID)
+	}
 	for range 6 {
 		if shape.name == "standalone" {
 			s.Add(sim.Standalone)
@@ -119,7 +123,7 @@ func (s *schedule) step() {
 			accept := s.Random.IntN(6) > 0
 			h.Answer(accept)
 			if accept {
-				s.accepted[h]++
+				s.accepted[h] = append(s.accepted[h], h.Group().Seat().ID)
 			}
 		}
 	}
@@ -166,10 +170,8 @@ func (s *schedule) write(h *sim.Host) {
 	if err != nil {
 		return
 	}
-	r := h.Group().Roster()
-	barred := where(s.Hosts, func(x *sim.Host) bool {
-		seats := r.SeatsOf(x.Identity.Key)
-		return len(seats) == 1 && seats[0].Standing == roster.Removed && seats[0].End.By.Inviter == nil
+	barred := slices.DeleteFunc(slices.Clone(h.Group().Roster().Seats), func(seat *roster.Seat) bool {
+		return seat.Standing != roster.Removed || seat.End.By.Inviter != nil
 	})
 	s.written = append(s.written, written{Message: message, text: text, barred: barred})
 }
@@ -187,8 +189,14 @@ func (s *schedule) mendWires() {
 			touched[next] = true
 		}
 	}
-	for _, h := range where(s.Hosts, func(h *sim.Host) bool { return !touched[h] }) {
-		s.Wire(h, pickFrom(s.World, reached))
+	for _, h := range s.Hosts {
+		// Members do not show themselves to one who was removed, so it hears only from those it knows.
+		knows := func(other *sim.Host) bool {
+			return slices.Contains(reached, other) && h.Group().Roster().Member(other.Identity.Key) != nil
+		}
+		if !touched[h] || h.Member() && !slices.Contains(reached, h) && !slices.ContainsFunc(h.Wires(), knows) {
+			s.Wire(h, pickFrom(s.World, reached))
+		}
 	}
 }
 
@@ -234,17 +242,27 @@ func (s *schedule) checkNothingLostOrLeaked() {
 	root := s.Hosts[0]
 	history := root.History()
 	require.Len(s.t, slices.Compact(slices.Sorted(slices.Values(history))), len(history), "each message stands once")
-	relays := where(s.Hosts[:s.founders], func(h *sim.Host) bool { return h.Member() && h.Group().Seat().Relay && s.accepted[h] == 0 })
+	relays := where(s.Hosts[:s.founders], func(h *sim.Host) bool { return h.Member() && h.Group().Seat().Relay && len(s.accepted[h]) == 0 })
 	for _, message := range s.written {
 		if seat := root.Group().Roster().Seat(message.Seat); seat != nil && seat.Standing != roster.Removed {
 			require.Contains(s.t, history, message.text, "only a removal withdraws a message")
 		}
-		for _, h := range slices.Concat(message.barred, relays) {
-			invitedBack := s.accepted[h] > 1 || h.Index < s.founders && s.accepted[h] > 0
-			if h.Group() != nil && !invitedBack {
-				_, ok := h.Read(message.Message)
-				require.False(s.t, ok, "%s holds the key to %q", h.Name, message.text)
-			}
+		outsiders := where(s.Hosts, func(h *sim.Host) bool {
+			return h.Group() != nil && slices.ContainsFunc(message.barred, func(seat *roster.Seat) bool {
+				if seat.Key != h.Identity.Key {
+					return false
+				}
+				// Another seat, earlier or later, may rightly have given it the key.
+				taken := s.accepted[h]
+				if h.Index < s.founders {
+					taken = append(slices.Clip(taken), s.firstSeats[h.Index])
+				}
+				return !slices.ContainsFunc(taken, func(id roster.SeatID) bool { return id != seat.ID })
+			})
+		})
+		for _, h := range slices.Concat(outsiders, relays) {
+			_, ok := h.Read(message.Message)
+			require.False(s.t, ok, "%s holds the key to %q", h.Name, message.text)
 		}
 	}
 }
