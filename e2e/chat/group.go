@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -68,18 +69,24 @@ func waitGroup(ctx context.Context, members []*Member, goal string, reached func
 
 // Fill has the authors send the messages numbered from first up to end, as fast as they may.
 func Fill(ctx context.Context, authors []*Member, first, end int) error {
-	const callsAtOnce = 32 // they share a write to disk
+	const batch = 20 // so that the calls cost less than the messages
 	group, ctx := errgroup.WithContext(ctx)
 	var next atomic.Int64
 	next.Store(int64(first))
-	for i := range callsAtOnce * len(authors) {
+	for _, author := range slices.Repeat(authors, 2) {
 		group.Go(func() error {
-			for n := int(next.Add(1)) - 1; n < end; n = int(next.Add(1)) - 1 {
-				if _, err := authors[i%len(authors)].Send(ctx, Group, Text(n), false); err != nil {
+			for {
+				var texts []string
+				for n := int(next.Add(batch)) - batch; n < end && len(texts) < batch; n++ {
+					texts = append(texts, Text(n))
+				}
+				if len(texts) == 0 {
+					return nil
+				}
+				if _, err := author.SendBatch(ctx, Group, texts, false); err != nil {
 					return err
 				}
 			}
-			return nil
 		})
 	}
 	return group.Wait()

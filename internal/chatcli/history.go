@@ -3,9 +3,11 @@ package chatcli
 import (
 	"cmp"
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/bloomhop/bloomhop/groupchat/chatapi"
 	"github.com/bloomhop/bloomhop/internal/chatui/safetext"
@@ -50,7 +52,7 @@ func historyCommand() *cobra.Command {
 		var err error
 		switch {
 		case all:
-			err = s.eachAfter(args[0], cmp.Or(page.After, beforeAll), -1, emit)
+			err = s.eachAfter(args[0], cmp.Or(page.After, beforeAll), math.MaxInt, emit)
 		case page.After != "":
 			err = s.eachAfter(args[0], page.After, page.Limit, emit)
 		default:
@@ -84,23 +86,28 @@ func idSuffix(message chatapi.Message, wanted bool) string {
 	return " (" + safetext.Line(message.ID) + ")"
 }
 
-// eachAfter visits the oldest messages after a cursor; a negative limit means all.
+// eachAfter visits the oldest messages after a cursor. It reads a page ahead.
 func (s *session) eachAfter(group, cursor string, limit int, visit func(chatapi.Message)) error {
-	for limit != 0 {
-		size := pageSize
-		if limit > 0 {
-			size = min(size, limit)
+	pages := make(chan []chatapi.Message)
+	var reader errgroup.Group
+	reader.Go(func() error {
+		defer close(pages)
+		for limit > 0 {
+			messages, err := s.History(s.ctx, group, chatapi.Page{After: cursor, Limit: min(limit, pageSize)})
+			if err != nil || len(messages) == 0 {
+				return err
+			}
+			cursor, limit = messages[len(messages)-1].Cursor, limit-len(messages)
+			pages <- messages
 		}
-		messages, err := s.History(s.ctx, group, chatapi.Page{After: cursor, Limit: size})
-		if err != nil || len(messages) == 0 {
-			return err
-		}
+		return nil
+	})
+	for messages := range pages {
 		for _, message := range messages {
 			visit(message)
 		}
-		cursor, limit = messages[len(messages)-1].Cursor, limit-len(messages)
 	}
-	return nil
+	return reader.Wait()
 }
 
 // eachBefore visits the newest messages before a cursor, oldest first.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"os"
 	"os/signal"
 	"syscall"
@@ -129,7 +130,7 @@ func (t *tail) start(backlog int) error {
 
 func (t *tail) catchUp() error {
 	return t.eachGroup(func(group string) error {
-		return t.eachAfter(group, cmp.Or(t.floor[group], beforeAll), -1, t.emit)
+		return t.eachAfter(group, cmp.Or(t.floor[group], beforeAll), math.MaxInt, t.emit)
 	})
 }
 

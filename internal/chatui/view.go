@@ -141,33 +141,33 @@ func (m *model) footer() []string {
 	status := safetext.Lines(text, max(m.width, minWidth))
 	status = status[:min(len(status), 3, max(1, m.height-3-len(input)))]
 	for i, line := range status {
-		status[i] = style(line)
+		status[i] = style.Render(line)
 	}
 	return append(status, input...)
 }
 
-func (m *model) statusLine() (string, func(...string) string) {
+func (m *model) statusLine() (string, theme.Style) {
 	group := m.group()
 	switch {
 	case !m.connected:
-		return "The chat host has stopped. Start the node or `bloomhop chat serve`; this window reconnects.", theme.Bad.Render
+		return "The chat host has stopped. Start the node or `bloomhop chat serve`; this window reconnects.", theme.Bad
 	case m.flash != "" && m.failed:
-		return safetext.Line(m.flash), theme.Bad.Render
+		return safetext.Line(m.flash), theme.Bad
 	case m.flash != "":
-		return safetext.Line(m.flash), theme.Good.Render
+		return safetext.Line(m.flash), theme.Good
 	case m.tab == chatTab && !m.history.following():
-		return "Scrolled back. End returns to the newest.", theme.Caution.Render
+		return "Scrolled back. End returns to the newest.", theme.Caution
 	case len(m.incoming()) > 0:
-		return "You have an invitation: see the Invites tab, then /accept or /decline.", theme.Caution.Render
+		return "You have an invitation: see the Invites tab, then /accept or /decline.", theme.Caution
 	case group.State == chatapi.StateLeft, group.State == chatapi.StateRemoved:
-		return "You are no longer a member of this group. Its history stays readable.", theme.Caution.Render
+		return "You are no longer a member of this group. Its history stays readable.", theme.Caution
 	case group.Links == 0 && group.Members > 1:
-		return "No member can be reached. What you send is kept, and goes out when one can.", theme.Caution.Render
+		return "No member can be reached. What you send is kept, and goes out when one can.", theme.Caution
 	case m.owesAnswer():
-		return "The roll call waits for you: /yes [NOTE] or /no [NOTE]", theme.Caution.Render
+		return "The roll call waits for you: /yes [NOTE] or /no [NOTE]", theme.Caution
 	}
 	hint := "/help · Tab: views · Ctrl-N: next group · Ctrl-C: quit · you are " + show.Name(m.status.Identity.Person)
-	return safetext.Wrap(hint, max(m.width, minWidth))[0], theme.Faint.Render
+	return safetext.Wrap(hint, max(m.width, minWidth))[0], theme.Faint
 }
 
 func (m *model) sidebar(height int) []string {

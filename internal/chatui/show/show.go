@@ -9,7 +9,6 @@ import (
 	"math/big"
 	"strings"
 
-	"github.com/charmbracelet/lipgloss"
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/bloomhop/bloomhop/groupchat/chatapi"
@@ -67,7 +66,7 @@ func (p Page) ShortTie(tie chatapi.Tie) string {
 var tieMarks = map[chatapi.TieKind]string{chatapi.TieChain: "#", chatapi.TieCertificate: "✓", chatapi.TieVouched: "~"}
 
 // TieStyle tells proof from trust, and both from no tie.
-func TieStyle(tie chatapi.Tie) lipgloss.Style {
+func TieStyle(tie chatapi.Tie) theme.Style {
 	switch {
 	case tie.Kind.Proven():
 		return theme.Good
