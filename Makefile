@@ -49,7 +49,7 @@ proto: ## regenerate proto/**/*.pb.go
 
 fuzz: ## run every fuzzer for FUZZTIME
 	@set -e; grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z0-9]*' . | while IFS=: read -r file name; do \
-		go test $$(dirname $$file) -run '^$$' -fuzz "^$${name#func }$$" -fuzztime $(FUZZTIME); done
+		go test $$(dirname $$file) -run '^$$' -fuzz "^$${name#func }$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1s; done
 
 sim: build ## simulate a network beside flooding; ARGS="--nodes 1000"
 	bin/bloomhop sim $(ARGS)

@@ -64,9 +64,10 @@ const (
 	// back to listing, which needs no queue.
 	maxOutbox = 1 << 15
 
-	// pullWindow and maxPulls bound unanswered pulls on a link.
-	pullWindow = 512 << 10
-	maxPulls   = 4096
+	// These bound the unanswered pulls on a link, in bytes and in txs.
+	minWindow = 64 << 10
+	maxWindow = 2 << 20
+	maxPulls  = 4096
 	// maxSegments bounds a link's summaries that await a check or an Expand.
 	maxSegments = 32
 

@@ -65,7 +65,7 @@ func New(cfg Config, rng *rand.Rand) *Core {
 		flooded:     recent[ID, struct{}]{size: memory / 4},
 		resolved:    recent[place, uint64]{size: memory / 2},
 		streamTable: streamTable{streams: map[uint64]*stream{}},
-		parking:     parking{retryAt: Never, kickSince: Never},
+		parking:     parking{parkedAt: map[place]*entry{}, retryAt: Never, kickSince: Never},
 	}
 }
 

@@ -46,6 +46,8 @@ type label struct {
 // place is a label that outlives its stream's state.
 type place struct{ stream, seq uint64 }
 
+func (at label) place() place { return place{at.stream.id, at.seq} }
+
 // entry is all that the node knows of one tx.
 type entry struct {
 	id     ID
@@ -78,6 +80,7 @@ type transit struct {
 	charged state // the budget that the body counts against; wanted for none
 
 	parkedAt, retryAt Time
+	parkedAs          place
 	tries             int
 	serial            uint64 // order of first rejection
 }
@@ -115,6 +118,9 @@ func (c *Core) leaveTransit(e *entry, next state) {
 	if e.state <= held {
 		c.resolve(e)
 	}
+	if e.tries > 0 && c.parkedAt[e.parkedAs] == e {
+		delete(c.parkedAt, e.parkedAs)
+	}
 	c.setState(e, next)
 	e.transit = nil
 }
@@ -140,7 +146,7 @@ func (c *Core) resolve(e *entry) {
 }
 
 func (c *Core) resolveLabel(at label, id ID) {
-	c.resolved.put(place{at.stream.id, at.seq}, id.fingerprint())
+	c.resolved.put(at.place(), id.fingerprint())
 	if at.seq > at.stream.have {
 		at.stream.have, at.stream.progressAt = at.seq, c.now
 	}

@@ -117,6 +117,21 @@ func (c *Core) late(l *Link, s *stream, withBody bool) {
 	}
 }
 
+// missed handles a stream in which a summary shows a tx that we lack. If its
+// parent has gone silent, the parent's other streams need a new one as well.
+func (c *Core) missed(id uint64) {
+	s := c.streams[id]
+	if s == nil || s.parent == nil || s.rounds > 0 || c.now-s.parent.heardAt < checkDelay+2*c.cfg.slack() {
+		return
+	}
+	silent := s.parent
+	for _, other := range c.bySlot {
+		if other.parent == silent && other.rounds == 0 && c.now-other.activeAt < raceInterval {
+			c.startRace(other)
+		}
+	}
+}
+
 // repaired handles a link that served a pull: it becomes the stream's parent.
 func (c *Core) repaired(l *Link, s *stream) {
 	if s.own || s.parent != nil && c.now-s.adoptedAt < 2*c.roundTime() {
@@ -124,6 +139,9 @@ func (c *Core) repaired(l *Link, s *stream) {
 	}
 	if s.parent != nil && s.parent != l {
 		s.edge(s.parent).failed = true
+		if c.now < s.parent.lagsUntil {
+			c.steer(s.parent, s, pb.Mode_MODE_ANNOUNCE) // all in its queue would come twice
+		}
 		s.raceAt, s.raceTxs = min(s.raceAt, c.now+repairedInterval), min(s.raceTxs, 16)
 	}
 	c.adopt(l, s)
@@ -192,7 +210,7 @@ func (c *Core) takeSteers(l *Link) []*pb.Steer {
 		if at.asked != pb.Mode_MODE_UNSPECIFIED {
 			steer := &pb.Steer{Stream: s.id, Mode: at.asked}
 			if at.asked != pb.Mode_MODE_MUTE {
-				steer.After = at.askedAfter
+				steer.After, steer.Orphaned = at.askedAfter, s.parent == nil && s.last != nil
 			}
 			if at.asked == pb.Mode_MODE_PUSH && at.busy {
 				steer.Mode = pb.Mode_MODE_INSIST
@@ -210,6 +228,9 @@ func (c *Core) steered(l *Link, steer *pb.Steer) {
 	s := c.streams[steer.Stream]
 	if s == nil {
 		return
+	}
+	if steer.Orphaned && s.parent == l && s.rounds == 0 {
+		c.startRace(s)
 	}
 	if (steer.Mode == pb.Mode_MODE_PUSH || steer.Mode == pb.Mode_MODE_ANNOUNCE) && c.full(s, l) {
 		c.refuse(l, s)
@@ -229,8 +250,7 @@ func (c *Core) steered(l *Link, steer *pb.Steer) {
 	default:
 		return
 	}
-	s.edge(l).after = steer.After
-	if l.live {
-		c.backfill(l, s, s.last)
+	if l.live && !c.cfg.Without.Repair {
+		c.backfill(l, s, steer.After)
 	}
 }

@@ -45,7 +45,9 @@ type Link struct {
 	buffered int
 	requests fifo[request]
 	inFlight int
+	window   int // grows while answers are prompt
 	servedAt Time
+	latency  Time // of the last answer
 	// suspectUntil puts the peer last among holders: it was slow or is busy.
 	suspectUntil Time
 	lot          lot
@@ -60,7 +62,7 @@ func (l *Link) accepts(e *entry) bool { return uint64(len(e.body)) <= l.hello.Ma
 // AddLink starts a link. A private peer's id stays out of all that is sent.
 func (c *Core) AddLink(now Time, peer string, private bool) *Link {
 	c.now = now
-	l := &Link{peer: peer, private: private, since: now, salt: c.rng.Uint64()}
+	l := &Link{peer: peer, private: private, since: now, window: minWindow, salt: c.rng.Uint64()}
 	l.ordered.link = l
 	l.jitter = c.rng.Float64()
 	l.summaryAt = now - slowSummary

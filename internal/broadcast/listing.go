@@ -117,7 +117,7 @@ func (c *Core) queuePage(l *Link) {
 	}
 	if len(rest) <= l.page {
 		l.live = true
-		l.summarized, l.settled, l.spans = c.head, c.head, fifo[span]{}
+		l.summarized, l.spans = c.head, fifo[span]{}
 	}
 	l.page, l.paging = 0, true
 }

@@ -14,11 +14,16 @@ type lane struct {
 
 // laneFor returns the lane in which a mention must wait. Waves wait only for
 // their own stream; all else waits for the peer's whole order.
-func (c *Core) laneFor(l *Link, s *stream, inRace bool) *lane {
-	if !inRace || c.cfg.Strict {
+func (c *Core) laneFor(l *Link, s *stream, e *entry, inRace bool) *lane {
+	if s == nil || c.cfg.Strict {
 		return &l.ordered
 	}
 	at := s.edge(l)
+	if !inRace || at.listed != nil && at.listed.waitsIn(&l.ordered) {
+		at.listed = e // the stream's later waves follow it there
+		return &l.ordered
+	}
+	at.listed = nil
 	if at.lane == nil {
 		at.lane = &lane{link: l}
 	}

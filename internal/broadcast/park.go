@@ -11,6 +11,7 @@ import (
 // that we have yet to see. It is parked and tried again, ever more rarely.
 const (
 	firstRetry = 25 * time.Millisecond
+	minPassGap = 10 * time.Millisecond
 	parkTime   = 5 * time.Minute
 	// youngTries is how often a tx is also tried on each block or repair.
 	youngTries = 10
@@ -26,10 +27,12 @@ const (
 )
 
 type parking struct {
-	lots        []*Link // links with parked txs, closed ones too
+	lots        []*Link          // links with parked txs, closed ones too
+	parkedAt    map[place]*entry // by first label
 	parkedBytes int
 	rejections  uint64
 	retryAt     Time
+	passAt      Time
 	kickSince   Time // txs parked since then are due now
 	kickedYoung bool
 }
@@ -67,6 +70,10 @@ func (c *Core) park(e *entry) {
 		e.parkedAt, e.serial = c.now, c.rejections
 		l.lot.failures = min(l.lot.failures+1, 2*retryBurst)
 		l.lot.entries.push(e)
+		if len(e.labels) > 0 {
+			e.parkedAs = e.labels[0].place()
+			c.parkedAt[e.parkedAs] = e
+		}
 		if !l.lot.listed {
 			l.lot.listed = true
 			c.lots = append(c.lots, l)
@@ -96,21 +103,45 @@ func (c *Core) noteAdmitted(e *entry) {
 	if e.source == nil || e.state == accepted {
 		return
 	}
+	c.retrySuccessors(e)
 	lot := &e.source.lot
 	lot.failures = max(lot.failures-2, 0)
 	if e.tries > 0 {
 		lot.spentAt -= time.Second / retryRate
 		c.kickSince = min(c.kickSince, e.parkedAt-orderTime)
-		c.retryBy(c.now)
+		c.retryBy(max(c.now, c.passAt+minPassGap))
 	} else if e.attempts > 0 {
 		c.kickYoung()
 	}
 }
 
+// retrySuccessors puts the parked txs that follow this one in its stream first
+// in line, since it is most likely what they waited for.
+func (c *Core) retrySuccessors(e *entry) {
+	if len(c.parkedAt) == 0 || len(e.labels) == 0 {
+		return
+	}
+	at := e.labels[0].place()
+	for range maxOffers {
+		at.seq++
+		next := c.parkedAt[at]
+		if next == nil || next.state != parked {
+			return
+		}
+		c.retry(next)
+	}
+}
+
+func (c *Core) retry(e *entry) {
+	c.setState(e, queued)
+	c.front.push(e)
+	c.stats.RetriedTxs++
+}
+
 func (c *Core) kickYoung() {
 	if len(c.lots) > 0 {
 		c.kickedYoung = true
-		c.retryBy(c.now)
+		c.retryBy(max(c.now, c.passAt+minPassGap))
 	}
 }
 
@@ -130,30 +161,35 @@ func (c *Core) retryParked() {
 		lot.entries.filter((*entry).inLot)
 		lot.listed = lot.entries.len() > 0
 		lot.spentAt = max(lot.spentAt, c.now-retryBurst*price)
+		var waiting []*entry
 		for _, e := range lot.entries.items() {
 			if e.state != parked {
 				continue
 			}
 			if e.parkedAt >= c.kickSince || c.kickedYoung && e.tries < youngTries {
-				e.retryAt = c.now
+				e.retryAt = min(e.retryAt, c.now)
 			}
-			if e.retryAt <= c.now && lot.spentAt < c.now {
-				lot.spentAt += price
-				due = append(due, e)
+			if e.retryAt <= c.now {
+				waiting = append(waiting, e)
 			} else {
 				next = min(next, e.retryAt)
 			}
 		}
+		// What the link cannot pay for now keeps its turn for the next pass.
+		if affordable := int((c.now - lot.spentAt) / price); len(waiting) > affordable {
+			slices.SortStableFunc(waiting, func(a, b *entry) int { return cmp.Compare(a.retryAt, b.retryAt) })
+			waiting, next = waiting[:affordable], min(next, c.now+4*firstRetry)
+		}
+		lot.spentAt += Time(len(waiting)) * price
+		due = append(due, waiting...)
 	}
 	c.lots = slices.DeleteFunc(c.lots, func(l *Link) bool { return !l.lot.listed })
-	c.retryAt, c.kickSince, c.kickedYoung = Never, Never, false
+	c.retryAt, c.kickSince, c.kickedYoung, c.passAt = Never, Never, false, c.now
 	c.retryBy(max(next, c.now+firstRetry))
 	slices.SortFunc(due, func(a, b *entry) int { return cmp.Compare(a.serial, b.serial) })
 	for _, e := range due {
-		c.setState(e, queued)
+		c.retry(e)
 	}
-	c.stats.RetriedTxs += uint64(len(due))
-	c.front = fifo[*entry]{buf: append(due, c.front.items()...)}
 }
 
 // evictParked drops the oldest tx of the link with the most.

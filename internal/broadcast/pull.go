@@ -20,7 +20,10 @@ const (
 	suspectDelay = 750 * time.Millisecond
 	// maxPatience is the longest that a slow parent holds back a pull.
 	maxPatience = 2 * time.Second
-	suspectTime = 30 * time.Second
+	// busyPatience is how long a stream must stand still before we pull from a
+	// peer whose upload is full.
+	busyPatience = 4 * time.Second
+	suspectTime  = 30 * time.Second
 )
 
 type pulls struct {
@@ -79,11 +82,14 @@ func (c *Core) pullTime(l *Link, e *entry) Time {
 	if busy || c.now < l.suspectUntil {
 		at += suspectDelay
 	}
+	if e.attempts > 0 && c.now-l.servedAt < suspectTime {
+		at += 2 * l.latency // where every link is slow, asking another only adds a copy
+	}
 	switch {
 	case s == nil || s.parent == l || wave.seq <= s.have:
 		return at
 	case busy:
-		return max(at, s.progressAt+maxPatience)
+		return max(at, s.progressAt+busyPatience)
 	case s.parent != nil:
 		return max(at, min(s.progressAt+c.grace()+transferTime(e.size), e.pullAt+maxPatience))
 	default:
@@ -92,7 +98,7 @@ func (c *Core) pullTime(l *Link, e *entry) Time {
 }
 
 func (c *Core) roomToPull(l *Link) bool {
-	if l.requests.len() >= maxPulls || l.inFlight >= pullWindow || c.now < l.busyUntil && l.inFlight >= batchBytes {
+	if l.requests.len() >= maxPulls || l.inFlight >= l.window {
 		return false
 	}
 	room := c.queuedBytes < MaxBuffered && l.buffered < 2*l.allowance() &&
@@ -167,6 +173,12 @@ func (c *Core) receiveServed(l *Link, tx Tx) error {
 	if l.requests.len() == 0 {
 		return errors.New("an answer to no pull")
 	}
+	l.servedAt, l.latency = c.now, c.now-l.requests.items()[0].at
+	if l.latency < maxPatience {
+		l.window = min(l.window+len(tx.Body)+entryCost, maxWindow)
+	} else {
+		l.window = max(l.window-len(tx.Body)/2-entryCost, minWindow)
+	}
 	e := c.endRequest(l)
 	if len(tx.Body) == 0 {
 		c.leaveLanes(l, e)
@@ -176,7 +188,6 @@ func (c *Core) receiveServed(l *Link, tx Tx) error {
 		return errors.New("a pull was answered with another tx")
 	}
 	c.stats.RepairTxs++
-	l.servedAt = c.now
 	if e.state != wanted {
 		c.stats.DuplicateTxs++
 		return nil

@@ -172,7 +172,7 @@ func (c *Core) mentioned(l *Link, m mention, at label, bound *binding, inRace bo
 			e.pullAt = min(e.pullAt, c.now+c.pullDelay(l, at, m.size, inRace))
 		}
 	}
-	c.wait(c.laneFor(l, at.stream, inRace), e)
+	c.wait(c.laneFor(l, at.stream, e, inRace), e)
 }
 
 // isOld reports whether a tx that we do not hold is one that we are done with.

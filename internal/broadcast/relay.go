@@ -1,5 +1,7 @@
 package broadcast
 
+import "slices"
+
 // relay passes on a tx that the mempool has just admitted.
 func (c *Core) relay(e *entry) {
 	first := true
@@ -97,26 +99,19 @@ func (c *Core) relayIn(e *entry, at label, first bool) {
 		if kind == waveID && c.cfg.Without.Repair {
 			continue
 		}
-		if first {
-			c.backfill(l, s, e.prev)
-		}
 		c.enqueue(l, item{entry: e, label: at, kind: kind})
 	}
 	e.pushed = true
 }
 
-// backfill names the stream's txs up to last that the peer may lack, so that
+// backfill names the stream's txs after a number that the peer may lack, so that
 // it does not admit a later one first.
-func (c *Core) backfill(l *Link, s *stream, last *entry) {
+func (c *Core) backfill(l *Link, s *stream, after uint64) {
 	var missed []*entry
-	after := s.edge(l).after
-	for e := last; e != nil && e.state == pooled && e.index > l.settled && !e.told.has(l) && !e.theirs.has(l); e = e.prev {
-		if e.firstLabel().seq <= after || c.cfg.Without.Repair {
-			break
-		}
+	for e := s.last; e != nil && e.state == pooled && !e.told.has(l) && !e.theirs.has(l) && e.firstLabel().seq > after; e = e.prev {
 		missed = append(missed, e)
 	}
-	for i := len(missed) - 1; i >= 0; i-- {
-		c.enqueue(l, item{entry: missed[i], label: missed[i].firstLabel(), kind: waveID})
+	for _, e := range slices.Backward(missed) {
+		c.enqueue(l, item{entry: e, label: e.firstLabel(), kind: waveID})
 	}
 }

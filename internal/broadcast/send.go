@@ -1,8 +1,6 @@
 package broadcast
 
 import (
-	"encoding/binary"
-
 	pb "github.com/bloomhop/bloomhop/proto/bloomhop/broadcast/v1"
 )
 
@@ -40,6 +38,12 @@ func (c *Core) enqueue(l *Link, it item) {
 	if l.outbox.len() == maxOutbox {
 		c.overflow(l)
 		return
+	}
+	if l.outbox.len() == 0 {
+		l.queuedAt = c.now
+	} else if l.live && c.now-l.queuedAt > lagPersists+c.cfg.Flush {
+		l.queuedAt = c.now
+		c.lagged(l)
 	}
 	it.entry.told.add(l)
 	l.outbox.push(it)
@@ -167,7 +171,7 @@ func (c *Core) fillWaves(l *Link, b *batch) {
 		if it.kind == waveBody {
 			wave.Txs = append(wave.Txs, e.body)
 		} else {
-			wave.Ids = binary.AppendUvarint(append(wave.Ids, e.id[:]...), uint64(len(e.body)))
+			wave.Ids = appendID(wave.Ids, e.id, len(e.body))
 		}
 		if next = it; it.label.stream != nil {
 			next.label.seq++

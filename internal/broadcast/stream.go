@@ -54,7 +54,6 @@ type edge struct {
 	refuse     bool // a busy notice is to be sent
 	sentLevel  uint32
 	sentFilter *filter
-	after      uint64
 	nextMark   uint64
 
 	// As its receiver.
@@ -64,6 +63,7 @@ type edge struct {
 	failed     bool // it let us down as a parent
 	busy       bool // it refused to be our parent
 	lane       *lane
+	listed     *entry // its last tx in the link's ordered lane
 }
 
 func (s *stream) edge(l *Link) *edge { return grownAt(&s.edges, l.slot) }

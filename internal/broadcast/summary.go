@@ -21,13 +21,14 @@ const (
 	// frame of its own. Links take turns, so some neighbour's comes much sooner.
 	slowSummary = 4 * time.Second
 	busyTxs     = 8
+	// checkDelay lets the parent's copies of a summary's last txs arrive.
+	checkDelay = 150 * time.Millisecond
 	// maxSummaryTxs bounds the work of checking one summary.
 	maxSummaryTxs = 4096
 )
 
 type summarizing struct {
 	summarized uint64 // index of the last tx covered
-	settled    uint64 // the peer has had time to repair up to this index
 	summaryAt  Time
 	pendingAt  Time // when the first uncovered tx was admitted
 	wasBusy    bool
@@ -35,10 +36,7 @@ type summarizing struct {
 	spans      fifo[span] // summaries that the peer may still have expanded
 }
 
-type span struct {
-	after, through uint64
-	at             Time
-}
+type span struct{ after, through uint64 }
 
 // segment is a received summary that awaits its check.
 type segment struct {
@@ -110,7 +108,7 @@ func (c *Core) summarize(l *Link, packet *pb.Packet, riding bool) *pb.Summary {
 		covered = covered[:maxSummaryTxs]
 		summary.Through = covered[maxSummaryTxs-1].index
 	}
-	sent := span{after: l.summarized, through: summary.Through, at: c.now}
+	sent := span{after: l.summarized, through: summary.Through}
 	l.wasBusy = sent.through-sent.after >= busyTxs
 	l.summarized, l.summaryAt = sent.through, c.now
 	c.wakeAt(c.summaryDeadline(l))
@@ -146,7 +144,10 @@ func (c *Core) summarize(l *Link, packet *pb.Packet, riding bool) *pb.Summary {
 		summary.Marks = binary.AppendUvarint(summary.Marks, r.count)
 		at.nextMark = r.first.seq + r.count
 	}
-	c.rememberSpan(l, sent)
+	if l.spans.len() == maxSegments {
+		l.spans.pop()
+	}
+	l.spans.push(sent)
 	return summary
 }
 
@@ -154,18 +155,6 @@ func (c *Core) summarize(l *Link, packet *pb.Packet, riding bool) *pb.Summary {
 // stream was named when it was admitted.
 func (l *Link) summarizes(e *entry) bool {
 	return len(e.labels) > 0 && !e.theirs.has(l) && l.accepts(e)
-}
-
-func (c *Core) rememberSpan(l *Link, sent span) {
-	if l.spans.len() == maxSegments {
-		l.spans.pop()
-	}
-	l.spans.push(sent)
-	for _, old := range l.spans.items() {
-		if c.now-old.at > slowSummary {
-			l.settled = max(l.settled, old.through)
-		}
-	}
 }
 
 func (c *Core) receiveSummary(l *Link, summary *pb.Summary) error {
@@ -200,7 +189,7 @@ func (c *Core) receiveSummary(l *Link, summary *pb.Summary) error {
 	}
 	if !l.paused {
 		summary.Marks = nil
-		checkAt := onGrid(c.now + c.grace())
+		checkAt := onGrid(c.now + checkDelay + 2*c.cfg.slack())
 		l.segments.push(segment{summary, runs, checkAt})
 		c.wakeAt(checkAt)
 	}
@@ -233,6 +222,7 @@ func (c *Core) check(l *Link, seg segment) *pb.Expand {
 			fingerprint, ok := c.resolved.get(place{r.first.stream, r.first.seq + n})
 			if !ok {
 				unknown = append(unknown, r.slot)
+				c.missed(r.first.stream)
 				break
 			}
 			sums[i] += salted(l.hello.Salt, fingerprint)

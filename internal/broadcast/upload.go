@@ -36,6 +36,7 @@ type lag struct {
 	// As the sender.
 	unstamped int // body bytes since the last stamp
 	stampedAt Time
+	queuedAt  Time // since when the outbox has not been empty
 	laggedAt  Time
 	// As the receiver.
 	based     bool
@@ -88,7 +89,7 @@ func (c *Core) lagged(from *Link) {
 	}
 	loaded, lagging := 0, 0
 	for _, l := range c.links {
-		if c.now-l.stampedAt < loadWindow {
+		if c.now-max(l.stampedAt, l.laggedAt) < loadWindow {
 			loaded++
 			if c.now-l.laggedAt < loadWindow {
 				lagging++
@@ -101,7 +102,7 @@ func (c *Core) lagged(from *Link) {
 	c.shed, c.shedAt = true, c.now
 	for _, s := range c.bySlot {
 		children := c.children(s)
-		if len(children) <= minChildren {
+		if len(children) < minChildren {
 			continue
 		}
 		c.rng.Shuffle(len(children), func(i, j int) { children[i], children[j] = children[j], children[i] })

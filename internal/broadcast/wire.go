@@ -202,6 +202,10 @@ func decodeWave(wave *pb.Wave, room int) ([]mention, error) {
 	return mentions, nil
 }
 
+func appendID(ids []byte, id ID, size int) []byte {
+	return binary.AppendUvarint(append(ids, id[:]...), uint64(size))
+}
+
 func uvarints(data []byte) ([]uint64, error) {
 	values := make([]uint64, 0, len(data))
 	for len(data) > 0 {

@@ -164,16 +164,22 @@ func TestTCPBytesAtFiveThousandTxsASecond(t *testing.T) {
 }
 
 func TestFullUploadDeepensTheTree(t *testing.T) {
-	const upload, size = 1_000_000, 2000
-	// Flooding sends each tx from the origin over all 15 links.
-	const floodRate = upload / 15 / size
-	for _, origins := range []int{1, 16} {
-		e := experiment(Mesh(16), origins, 5.2*floodRate, Time(scaled(20, 40))*second, Time(scaled(3, 20))*second)
-		e.Upload, e.Sizes = upload, []int{size}
-		result := run(t, fmt.Sprint(origins, " origins"), e)
-		require.Zero(t, result.Missing)
-		require.Less(t, result.P99, 2*second, "no queue is growing")
-	}
+	const upload, size = 1_000_000, 8000
+	// Flooding sends each tx over all 15 links, so this is more than it can carry.
+	const floodRate = upload / 15.0 / size
+	eachSeed(t, func(t *testing.T, seed uint64) {
+		for _, origins := range []int{1, 16}[:scaled(1, 2)] {
+			n := start(Mesh(16), seed, func(p *Params) { p.Upload = upload })
+			var window *Window
+			for _, times := range []float64{1.5, 2.5, 3.5, 4.5, 5.2, 5.2} {
+				n.Load(n.Nodes[:origins], times*floodRate, 15*second, size)
+				window = n.Measure(15 * second)
+			}
+			result := report(t, fmt.Sprint(origins, " origins"), settled(n, window))
+			requireEverywhere(t, n)
+			require.Less(t, result.P99, 2*second, "at 5.2 times flooding's limit")
+		}
+	})
 }
 
 func TestWhatEachPartEarns(t *testing.T) {
