@@ -153,6 +153,45 @@ func countConnections(net *testnet.Network) (total int64) {
 	return total
 }
 
+// addOutsider has the root invite a host that runs on its own.
+func addOutsider(t *testing.T, chain chat.Chain) (*chat.Fleet, *chat.Host) {
+	t.Helper()
+	fleet := newFleet(t, 0, 0)
+	outsider, err := fleet.Add(t.Context())
+	require.NoError(t, err)
+	require.NoError(t, chat.Join(t.Context(), chain.Validators[0], outsider.Member, false))
+	return fleet, outsider
+}
+
+// At an upgrade height no node starts. Their homes are served in their place.
+func TestChatWithEveryNodeDown(t *testing.T) {
+	ctx := t.Context()
+	net, chain := newChain(t, testnet.DefaultManifest(), func(net *testnet.Network) {
+		root := net.Nodes[0]
+		root.Settings.Chat.Advertise, root.Settings.Chat.Dial = root.P2PAddr, true
+	})
+	fleet, outsider := addOutsider(t, chain)
+	require.NoError(t, chain.Validators[1].Certify(ctx))
+	require.NoError(t, chat.WaitOnline(ctx, chain.Validators, 5))
+	listen(t, chain.Validators).talk(chat.AllBut(4), 20)
+
+	for _, node := range net.Nodes {
+		require.NoError(t, node.Stop())
+	}
+	for _, validator := range chain.Validators[1:3] {
+		_, err := fleet.Serve(ctx, validator)
+		require.NoError(t, err)
+		_, err = validator.Send(ctx, chat.Group, "my node is down", false)
+		require.NoError(t, err)
+	}
+	require.NoError(t, chat.WaitMessages(ctx, fleet.Running(), 22))
+	require.NoError(t, agree(ctx, fleet.Running()))
+	tie := memberOf(t, chain.Validators[2], chain.Validators[1]).Tie
+	require.Equal(t, chatapi.TieCertificate, tie.Kind)
+	require.Positive(t, tie.Power)
+	require.True(t, memberOf(t, outsider.Member, chain.Validators[1]).Online)
+}
+
 // A member with an open address is in the group, and the validators lose every
 // link that chat could take. They still dial no one.
 func TestAValidatorStaysHidden(t *testing.T) {
@@ -162,12 +201,7 @@ func TestAValidatorStaysHidden(t *testing.T) {
 			sentry.Settings.Chat.Advertise, sentry.Settings.Chat.Dial = sentry.P2PAddr, true
 		}
 	})
-	fleet, err := chat.NewFleet(binary(t))
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, fleet.Close()) })
-	outsider, err := fleet.Add(ctx)
-	require.NoError(t, err)
-	require.NoError(t, chat.Join(ctx, chain.Validators[0], outsider.Member, false))
+	_, outsider := addOutsider(t, chain)
 
 	c := listen(t, append(slices.Clone(chain.Validators), outsider.Member))
 	c.talk(chat.AllBut(5), 20)

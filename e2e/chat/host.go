@@ -51,16 +51,13 @@ func (m *Member) WaitUp(ctx context.Context) error {
 type Host struct {
 	*Member
 	*testnet.Process
-	Addr string
-	// Args are added to the command line at each start.
-	Args   []string
-	binary string
+	addr, binary string
 }
 
 // Start starts the host, or starts it again, and waits until it takes calls.
 func (h *Host) Start(ctx context.Context) (err error) {
-	args := append([]string{"chat", "serve", "--home", h.Home, "--listen", h.Addr, "--name", h.Name}, h.Args...)
-	if h.Process, err = testnet.StartProcess(exec.Command(h.binary, args...), h.Home+".log"); err != nil {
+	cmd := exec.Command(h.binary, "chat", "serve", "--home", h.Home, "--listen", h.addr, "--name", h.Name)
+	if h.Process, err = testnet.StartProcess(cmd, h.Home+".log"); err != nil {
 		return err
 	}
 	if err := h.WaitUp(ctx); err != nil {
@@ -84,13 +81,18 @@ func NewFleet(binary string) (*Fleet, error) {
 }
 
 // Add starts a host that is in no group.
-func (f *Fleet) Add(ctx context.Context, args ...string) (*Host, error) {
+func (f *Fleet) Add(ctx context.Context) (*Host, error) {
+	name := fmt.Sprintf("member%d", len(f.Hosts))
+	return f.Serve(ctx, newMember(name, filepath.Join(f.dir, name)))
+}
+
+// Serve starts a host in a member's home, such as that of a stopped node.
+func (f *Fleet) Serve(ctx context.Context, member *Member) (*Host, error) {
 	addr, release, err := testnet.ReserveAddr()
 	if err != nil {
 		return nil, err
 	}
-	name := fmt.Sprintf("member%d", len(f.Hosts))
-	host := &Host{Member: newMember(name, filepath.Join(f.dir, name)), Addr: addr, Args: args, binary: f.binary}
+	host := &Host{Member: member, addr: addr, binary: f.binary}
 	f.Hosts, f.releases = append(f.Hosts, host), append(f.releases, release)
 	return host, host.Start(ctx)
 }

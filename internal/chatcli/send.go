@@ -60,7 +60,7 @@ func (s *session) text(words []string) (string, error) {
 		}
 		text = string(input)
 		if len(input) <= most {
-			text = strings.TrimRight(strings.ReplaceAll(text, "\r\n", "\n"), "\n")
+			text = strings.TrimRight(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), " \t\n")
 		}
 	}
 	switch {
