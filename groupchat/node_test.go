@@ -20,6 +20,7 @@ import (
 	"github.com/cometbft/cometbft/privval"
 	"github.com/cometbft/cometbft/proxy"
 	"github.com/cometbft/cometbft/types"
+	gogotypes "github.com/cosmos/gogoproto/types"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -217,6 +218,35 @@ func TestNodeTakesOverFromAStandaloneHost(t *testing.T) {
 	daemon.stop()
 	n.awaitGroup(online(1))
 	n.invite(friend.member, false)
+}
+
+// junkSender speaks on the chat's channel, and sends what is not a frame.
+type junkSender struct{ p2p.BaseReactor }
+
+func (*junkSender) GetChannels() []*p2p.ChannelDescriptor {
+	return []*p2p.ChannelDescriptor{{ID: 0x6c, Priority: 1, MessageType: &gogotypes.Empty{}}}
+}
+
+func (*junkSender) AddPeer(peer p2p.Peer) {
+	peer.Send(p2p.Envelope{ChannelID: 0x6c, Message: &gogotypes.StringValue{Value: "junk"}})
+}
+
+func TestMalformedFrameCostsNoConsensusLink(t *testing.T) {
+	t.Parallel()
+	ann, other := newNode(t, "ann"), newNode(t, "other")
+	doc := genesis(map[*testNode]int64{ann: 1, other: 1})
+	junk := new(junkSender)
+	junk.BaseReactor = *p2p.NewBaseReactor("Junk", junk)
+	ann.start(doc, groupchat.Option(groupchat.DefaultConfig()))
+	require.NoError(t, other.tryStart(doc, node.CustomReactors(map[string]p2p.Reactor{"JUNK": junk})))
+	other.link(ann)
+	eventually(t, func(c *assert.CollectT) {
+		status, err := ann.Status(t.Context())
+		require.NoError(c, err)
+		require.Equal(c, uint64(1), status.Counters.Rejected)
+		require.Zero(c, status.Peers)
+		require.Greater(c, ann.node.BlockStore().Height(), int64(1), "blocks need both validators")
+	})
 }
 
 func TestUnworkableSetupStopsTheStart(t *testing.T) {

@@ -141,9 +141,12 @@ func (h *Host) accept(ctx context.Context, request chatapi.Request) (chatapi.Gro
 	if err != nil {
 		return chatapi.Group{}, err
 	}
+	began := time.Now()
 	return await(ctx, h, patience, func() (chatapi.Group, bool, error) {
-		g := answer.group
-		return describe(g), g.Settled() || g.Standing() > roster.Joined, nil
+		// A short history is waited for, and a long one comes afterwards.
+		group := describe(answer.group)
+		linked := group.Online > 1 && time.Since(began) > patience/10
+		return group, linked || answer.group.Settled() || answer.group.Standing() > roster.Joined, nil
 	})
 }
 

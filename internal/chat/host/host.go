@@ -85,7 +85,7 @@ func New(options Options) *Host {
 		watchers: map[*watcher]struct{}{}, polls: map[*receiptPoll]struct{}{},
 	}
 	if options.InNode {
-		h.sendRate = rate.NewLimiter(500, chatapi.MaxBatch)
+		h.sendRate = rate.NewLimiter(200, chatapi.MaxBatch)
 	}
 	h.webhook = newWebhookSender(options.Webhook, &h.warnings)
 	return h

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"golang.org/x/time/rate"
-
 	"github.com/bloomhop/bloomhop/internal/chat/core"
 )
 
@@ -17,10 +15,27 @@ const (
 	// Others' entries are forwarded at once and committed in batches: sync brings back what a crash loses.
 	commitEvery = 250 * time.Millisecond
 	commitAfter = 8192
-	// In a node the loop gets a quarter of a core, after a burst that covers a catch-up.
-	nodeShare = time.Second / 4
-	nodeBurst = 3 * time.Second
+	// In a node the loop works a tenth of the time, disk included, after a burst
+	// that covers a catch-up. No pause is long enough to miss a heartbeat.
+	nodeShare    = 10
+	nodeBurst    = 2 * time.Second
+	longestPause = core.AnswerWithin / 2
 )
+
+// timeShare paces a loop that shares its process with consensus.
+type timeShare struct {
+	// paidAt is when the work so far will have been rested for.
+	paidAt time.Time
+}
+
+// pause returns how long to rest after a stretch of work.
+func (s *timeShare) pause(began, ended time.Time) time.Duration {
+	const credit = nodeShare * nodeBurst
+	debt := max(s.paidAt.Sub(began), 0) + nodeShare*ended.Sub(began) - ended.Sub(began)
+	debt = min(debt, credit+longestPause)
+	s.paidAt = ended.Add(debt)
+	return max(debt-credit, 0)
+}
 
 // call is work for the loop. done closes once its effects are durable.
 type call struct {
@@ -54,7 +69,7 @@ func (h *Host) post(ctx context.Context, run func()) {
 func (h *Host) loop(ctx context.Context) error {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
-	share := rate.NewLimiter(rate.Limit(nodeShare), int(nodeBurst))
+	var share timeShare
 	var commitBy time.Time
 	for {
 		var calls []*call
@@ -95,8 +110,9 @@ func (h *Host) loop(ctx context.Context) error {
 		}
 
 		if h.options.InNode {
-			if wait := share.ReserveN(now, int(min(now.Sub(began), nodeBurst))).Delay(); wait > 0 {
-				_ = sleep(ctx, wait) // the select above sees an ended ctx
+			pause := share.pause(began, time.Now())
+			if pause > 0 {
+				_ = sleep(ctx, pause) // the select above sees an ended ctx
 			}
 		}
 		if !commitBy.IsZero() && commitBy.Before(out.Wake) {

@@ -121,7 +121,7 @@ func findMessage(g *core.Group, id string) (roster.SeatID, *pb.StoredEntry, erro
 			return roster.SeatID(seat), stored, nil
 		}
 	}
-	return 0, nil, fmt.Errorf("no message %q: `bloomhop chat history --json` shows their ids", id)
+	return 0, nil, fmt.Errorf("no message %q: `bloomhop chat history GROUP --ids` shows their ids", id)
 }
 
 func (h *Host) write(g *core.Group, kind pb.Kind, content *pb.Content) (chatapi.Message, error) {

@@ -4,14 +4,15 @@ package identity
 
 import (
 	"crypto/ecdh"
-	"crypto/ed25519"
 	"crypto/hpke"
 	"crypto/sha256"
 	"encoding/hex"
+
+	"github.com/cometbft/cometbft/crypto/ed25519"
 )
 
 // Key is a member's public signing key.
-type Key [ed25519.PublicKeySize]byte
+type Key [ed25519.PubKeySize]byte
 
 // Fingerprint is the id by which people know a key.
 func (k Key) Fingerprint() string {
@@ -22,9 +23,10 @@ func (k Key) Fingerprint() string {
 // ChainTagPrefix comes before a fingerprint in a validator's description.
 const ChainTagPrefix = "bloomhop:"
 
-// Verify reports whether signature is key's over digest.
+// Verify reports whether signature is key's over digest. CometBFT's verifier
+// caches expanded keys, and a group has few.
 func Verify(key Key, digest [sha256.Size]byte, signature []byte) bool {
-	return ed25519.Verify(key[:], digest[:], signature)
+	return ed25519.PubKey(key[:]).VerifySignature(digest[:], signature)
 }
 
 // Seed is the one secret from which a member's keys derive.
@@ -36,7 +38,7 @@ type Identity struct {
 	// Box is the public key to which content keys are wrapped.
 	Box [32]byte
 
-	sign ed25519.PrivateKey
+	sign ed25519.PrivKey
 	box  hpke.PrivateKey
 }
 
@@ -44,18 +46,20 @@ var kem = hpke.DHKEM(ecdh.X25519())
 
 // New derives an identity.
 func New(seed Seed) *Identity {
-	signSeed := sha256.Sum256(append([]byte("bloomhop chat signing key v1"), seed[:]...))
 	boxSeed := sha256.Sum256(append([]byte("bloomhop chat box key v1"), seed[:]...))
 	box, err := kem.DeriveKeyPair(boxSeed[:])
 	if err != nil {
 		panic(err) // any 32 bytes are an X25519 key
 	}
-	sign := ed25519.NewKeyFromSeed(signSeed[:])
-	return &Identity{Key: Key(sign[ed25519.SeedSize:]), Box: [32]byte(box.PublicKey().Bytes()), sign: sign, box: box}
+	sign := ed25519.GenPrivKeyFromSecret(append([]byte("bloomhop chat signing key v1"), seed[:]...))
+	return &Identity{Key: Key(sign.PubKey().Bytes()), Box: [32]byte(box.PublicKey().Bytes()), sign: sign, box: box}
 }
 
 // Sign signs a digest, whose input must start with a domain tag.
-func (id *Identity) Sign(digest [sha256.Size]byte) []byte { return ed25519.Sign(id.sign, digest[:]) }
+func (id *Identity) Sign(digest [sha256.Size]byte) []byte {
+	signature, _ := id.sign.Sign(digest[:]) // Ed25519 has no way to fail
+	return signature
+}
 
 const wrapInfo = "bloomhop chat content key v1"
 

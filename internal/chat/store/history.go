@@ -78,7 +78,7 @@ func (s *Store) Before(group roster.GroupID, index Index, bound Cursor) iter.Seq
 		cursor, end := s.index.Cursor(), indexKey(group, index, bound)
 		key, _ := seekBefore(cursor, end)
 		for bytes.HasPrefix(key, end[:indexPrefixLen]) && yield(Cursor(key[indexPrefixLen:])) {
-			key, _ = cursor.Prev()
+			key, _ = previous(cursor)
 		}
 	}
 }

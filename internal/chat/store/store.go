@@ -30,6 +30,8 @@ var (
 	indexBucket = []byte("index")
 
 	versionKey, stateKey, validatorsKey, nameKey = []byte("version"), []byte("state"), []byte("validators"), []byte("name")
+	// firstKey sorts before all others, so that a walk backwards always meets a key.
+	firstKey = []byte{0}
 )
 
 // Store implements core.Store inside one open transaction, which Commit makes
@@ -56,6 +58,8 @@ func Open(path string) (*Store, error) {
 		switch found := s.meta.Get(versionKey); {
 		case found == nil:
 			s.put(s.meta, versionKey, []byte(version))
+			s.put(s.logs, firstKey, nil)
+			s.put(s.index, firstKey, nil)
 		case string(found) != version:
 			s.fail(fmt.Errorf("its format is version %q, and this build reads version %s", found, version))
 		}
@@ -221,7 +225,18 @@ func seekBefore(cursor *bolt.Cursor, bound []byte) (key, value []byte) {
 	if key, _ := cursor.Seek(bound); key == nil {
 		return cursor.Last()
 	}
-	return cursor.Prev()
+	return previous(cursor)
+}
+
+// previous steps over the pages that this transaction has emptied, where bbolt's Prev finds nothing.
+func previous(cursor *bolt.Cursor) (key, value []byte) {
+	const mostEmptyPages = 1 << 20
+	for range mostEmptyPages {
+		if key, value = cursor.Prev(); key != nil {
+			break
+		}
+	}
+	return key, value
 }
 
 // Append adds an entry to a log.
