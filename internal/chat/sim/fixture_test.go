@@ -170,12 +170,12 @@ func buildGroup(t *testing.T, shape topology, size int, seed uint64) *sim.World 
 
 // startGroup returns a group whose hosts all start at once, from their disks.
 func startGroup(t *testing.T, shape topology, seed uint64, prepare func(*sim.World)) *sim.World {
-	key := baseKey{shape.name, groupSize(), seed % 4}
+	key := baseKey{shape.name, groupSize(), seed % 2}
 	if shape.name == "sentries" && key.size%3 == 1 {
 		key.size++
 	}
 	if bases[key] == nil {
-		bases[key] = buildGroup(t, shape, key.size, key.seed)
+		bases[key] = buildGroup(t, shape, key.size, key.seed).Freeze()
 	}
 	cryptotest.SetGlobalRandom(t, seed)
 	w := bases[key].Fork(seed)

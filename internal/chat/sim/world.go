@@ -7,13 +7,16 @@
 package sim
 
 import (
+	"cmp"
 	"container/heap"
 	"hash/crc32"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/bloomhop/bloomhop/internal/chat/identity"
 	"github.com/bloomhop/bloomhop/internal/chat/roster"
+	pb "github.com/bloomhop/bloomhop/proto/bloomhop/groupchat/v1"
 )
 
 const (
@@ -136,6 +139,23 @@ func (w *World) RunUntil(limit, step time.Duration, done func() bool) bool {
 		}
 	}
 	return true
+}
+
+// Freeze returns a fork whose disks share their equal entries, to be kept and forked again.
+func (w *World) Freeze() *World {
+	frozen, shared := w.Fork(w.seed), map[string]*pb.StoredEntry{}
+	for _, h := range frozen.Hosts {
+		for key, entries := range h.Disk.logs {
+			entries = slices.Clone(entries)
+			for i, stored := range entries {
+				signature := string(stored.Entry.Signature)
+				entries[i] = cmp.Or(shared[signature], stored)
+				shared[signature] = entries[i]
+			}
+			h.Disk.logs[key] = entries
+		}
+	}
+	return frozen
 }
 
 // Fork returns a world with the same hosts, wires and disks, all stopped, and its own seed.
