@@ -14,7 +14,8 @@ import (
 type Config struct {
 	// Enabled turns the chat on in a node. Serve ignores it.
 	Enabled bool `toml:"enabled"`
-	// Name is shown to other members. It defaults to the node's moniker.
+	// Name is shown to other members. It defaults to the node's moniker, unless
+	// that is the machine's host name.
 	Name string `toml:"name"`
 	// Advertise is the HOST:PORT at which members may dial this host: in a node,
 	// its p2p address. Empty keeps a node hidden, and makes Serve advertise the

@@ -249,6 +249,16 @@ func TestMalformedFrameCostsNoConsensusLink(t *testing.T) {
 	})
 }
 
+func TestDefaultMonikerIsNotShown(t *testing.T) {
+	t.Parallel()
+	n := newNode(t, ".cometbft")
+	n.config.Moniker = config.DefaultConfig().Moniker
+	n.start(genesis(map[*testNode]int64{n: 1}), groupchat.Option(groupchat.DefaultConfig()))
+	self, err := n.Identity(t.Context())
+	require.NoError(t, err)
+	require.Equal(t, "member-"+self.ID[:6], self.Name)
+}
+
 func TestUnworkableSetupStopsTheStart(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, "ann")

@@ -10,6 +10,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"os"
 	"time"
 
 	"github.com/cometbft/cometbft/node"
@@ -56,12 +57,20 @@ func install(n *node.Node, cfg Config, chain Chain) error {
 		}
 	}
 	dialer := &transport.Dialer{Advertised: cfg.Advertise, Resolver: net.DefaultResolver, Node: n.Switch(), Network: network}
-	options.Home, options.InNode, options.Name = n.Config().RootDir, true, cmp.Or(cfg.Name, n.Config().Moniker)
+	options.Home, options.InNode, options.Name = n.Config().RootDir, true, cmp.Or(cfg.Name, chosenMoniker(n))
 	options.Dial, options.DialMembers = dialer.Dial, cfg.Dial
 	options.Validators, options.Logger = nodeValidators(n, chain), n.Logger.With("module", "chat")
 	dialer.Host = host.New(options)
 	nodehook.Add(n, "GROUPCHAT", transport.NewReactor(dialer.Host, self, func() func() { return runBeside(dialer.Host) }))
 	return nil
+}
+
+// chosenMoniker leaves out CometBFT's default, the host name, which can spell a hidden node's address.
+func chosenMoniker(n *node.Node) string {
+	if hostname, _ := os.Hostname(); n.Config().Moniker == hostname {
+		return ""
+	}
+	return n.Config().Moniker
 }
 
 func runBeside(h *host.Host) (stop func()) {

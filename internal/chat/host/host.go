@@ -193,8 +193,12 @@ func (h *Host) open() error {
 func (h *Host) load(id *identity.Identity) (err error) {
 	o := h.options
 	home, _ := filepath.Abs(o.Home)
+	folder := filepath.Base(home)
+	if strings.HasPrefix(folder, ".") {
+		folder = "" // a default home, named alike everywhere
+	}
 	var name string
-	for _, name = range []string{o.Name, h.store.Name(), strings.TrimLeft(filepath.Base(home), "./"), id.Key.Fingerprint()[:8]} {
+	for _, name = range []string{o.Name, h.store.Name(), folder, "member-" + id.Key.Fingerprint()[:6]} {
 		if identity.CheckName(name) == nil {
 			break
 		}

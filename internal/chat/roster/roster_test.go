@@ -57,7 +57,7 @@ func summary(r *roster.Roster) []string {
 	lines := []string{fmt.Sprint(r.Notice.End.Hash, r.Bytes, len(r.Departures))}
 	for _, seat := range r.Seats {
 		validator, _ := r.Vouch(seat.ID)
-		lines = append(lines, fmt.Sprint(seat.ID, seat.Standing, seat.Current, seat.Limit(true), seat.Limit(false), validator))
+		lines = append(lines, fmt.Sprint(seat.ID, seat.Standing, seat.Current, seat.Limit(true), seat.Limit(false), string(validator)))
 	}
 	return lines
 }
