@@ -215,8 +215,11 @@ func TestNodeTakesOverFromAStandaloneHost(t *testing.T) {
 	n.start(doc, groupchat.Option(groupchat.DefaultConfig()))
 	friend.start(doc, groupchat.Option(groupchat.DefaultConfig()))
 	n.link(friend)
-	daemon.stop()
-	n.awaitGroup(online(1))
+	eventually(t, func(c *assert.CollectT) {
+		status, err := n.Status(t.Context())
+		require.NoError(c, err)
+		require.Equal(c, "node", status.Host)
+	})
 	n.invite(friend.member, false)
 }
 

@@ -31,7 +31,8 @@ type Standalone struct {
 	Ready func(card string)
 }
 
-// Serve runs a standalone host until ctx ends, and then returns nil.
+// Serve runs a standalone host. It returns nil when ctx ends, or when a node
+// starts in the same home and takes the chat over.
 func Serve(ctx context.Context, standalone Standalone) error {
 	options, err := standalone.Config.options()
 	if err != nil {
@@ -62,8 +63,13 @@ func Serve(ctx context.Context, standalone Standalone) error {
 	options.Dial, options.DialMembers = dialer.Dial, true
 	dialer.Host = host.New(options)
 
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	tasks, ctx := errgroup.WithContext(ctx)
-	tasks.Go(func() error { return dialer.Host.Run(ctx) })
+	tasks.Go(func() error {
+		defer stop()
+		return dialer.Host.Run(ctx)
+	})
 	if listener != nil {
 		context.AfterFunc(ctx, func() { listener.Close() })
 		tasks.Go(func() error { return transport.Accept(ctx, listener, dialer.Host) })

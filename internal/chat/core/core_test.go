@@ -12,6 +12,7 @@ import (
 	"github.com/bloomhop/bloomhop/internal/chat/core"
 	"github.com/bloomhop/bloomhop/internal/chat/identity"
 	"github.com/bloomhop/bloomhop/internal/chat/roster"
+	"github.com/bloomhop/bloomhop/internal/chat/sim"
 	pb "github.com/bloomhop/bloomhop/proto/bloomhop/groupchat/v1"
 )
 
@@ -61,6 +62,37 @@ func TestMalformedFramesAreRejected(t *testing.T) {
 	p.write("still fine")
 	p.run(time.Second)
 	require.Equal(t, 1, p.group(1).Messages())
+}
+
+func TestPaddedEntriesNeverMakeAFrameOverTheLimit(t *testing.T) {
+	p := newPair(t, trustAll)
+	// The root's forged log invites a puppet that invites the third host, each with 70 KB of padding.
+	guest := identity.New(identity.Seed{9})
+	g, inviter := p.group(1), p.group(1).ID()
+	add := func(body *pb.Body) roster.SeatID {
+		encoded, err := body.Marshal()
+		require.NoError(t, err)
+		run := &pb.Run{Seat: uint64(inviter), Control: true, After: uint64(len(g.Roster().Log(inviter))), Entries: []*pb.Entry{{Body: encoded}}}
+		require.NoError(t, p.cores[1].Receive(1, p.frame(&pb.Part{Part: &pb.Part_Run{Run: run}})))
+		return roster.SeatOf(g.Roster().Log(inviter)[run.After].End.Hash)
+	}
+	invite := func(key identity.Key) *pb.Body {
+		card := identity.Card{Key: key, Name: "guest"}.Proto()
+		return &pb.Body{Sealed: make([]byte, 70_000), Change: &pb.Body_Invite{Invite: &pb.Invite{Card: card}}}
+	}
+	inviter = add(invite(identity.Key{7}))
+	add(&pb.Body{Change: &pb.Body_Join{Join: &pb.Profile{Name: "puppet"}}})
+	add(invite(guest.Key))
+
+	third, err := core.New(core.Config{Identity: guest, Name: "guest", Store: sim.NewDisk()}, p.now)
+	require.NoError(t, err)
+	third.LinkUp(core.Link{ID: 2, Local: "guest", Remote: "bob"})
+	p.cores[1].LinkUp(core.Link{ID: 2, Local: "bob", Remote: "guest"})
+	require.NoError(t, p.cores[1].Receive(2, third.Drain().Frames[0].Data))
+	for _, frame := range p.cores[1].Drain().Frames {
+		require.LessOrEqual(t, len(frame.Data), core.MaxFrame)
+	}
+	require.True(t, g.Offered(g.Invitees()[0]), "it did try")
 }
 
 func TestHelloIsGoodOnNoOtherLink(t *testing.T) {

@@ -29,6 +29,10 @@ func (p *peer) send(part *pb.Part) { p.sendEncoded(encodePart(part)) }
 
 func (p *peer) sendEncoded(part []byte) {
 	c := p.group.core
+	// Others' entries can be padded, and CometBFT would drop the link for a frame over its limit.
+	if len(p.group.header)+len(part) > MaxFrame {
+		return
+	}
 	if len(p.out)+len(part) > frameTarget {
 		p.flush()
 	}

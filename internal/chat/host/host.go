@@ -106,7 +106,7 @@ func (h *Host) Run(ctx context.Context) error {
 	listener, listenErr := localsock.Listen(chatapi.SocketPath(h.options.Home))
 	switch {
 	case listenErr == nil:
-		defer h.serveAPI(ctx, listener)()
+		defer h.serveAPI(ctx, listener, cancel)()
 	case h.options.InNode:
 		h.options.Logger.Error("The chat takes no commands", "err", listenErr)
 	default:
@@ -145,7 +145,9 @@ func contain(run func() error) (err error) {
 	return run()
 }
 
-// openWhenFree lets a node that starts beside a standalone host take over when that one stops.
+// openWhenFree has a node take over from a standalone host in its home. Left
+// running, that one's links to the sentries would keep the node's own out, as
+// CometBFT by default takes one link from each IP address.
 func (h *Host) openWhenFree(ctx context.Context) error {
 	for attempt := 0; ; attempt++ {
 		err := h.open()
@@ -153,9 +155,10 @@ func (h *Host) openWhenFree(ctx context.Context) error {
 			return err
 		}
 		if attempt == 0 {
-			h.options.Logger.Error("The chat waits for the other host in this home to stop", "home", h.options.Home)
+			h.options.Logger.Info("The chat takes over from the other host in this home", "home", h.options.Home)
 		}
-		if sleep(ctx, time.Second) != nil {
+		askToHandOver(ctx, h.options.Home)
+		if sleep(ctx, time.Second>>max(4-attempt, 0)) != nil {
 			return err
 		}
 	}
@@ -165,6 +168,12 @@ func (h *Host) open() error {
 	folder := filepath.Dir(chatapi.SocketPath(h.options.Home))
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return err
+	}
+	// A folder that was copied here may be open to others, and the store holds keys.
+	if info, err := os.Stat(folder); err == nil && info.Mode().Perm()&0o077 != 0 {
+		if err := os.Chmod(folder, 0o700); err != nil {
+			return err
+		}
 	}
 	path := filepath.Join(folder, "chat.db")
 	damaged := func(err error) error {

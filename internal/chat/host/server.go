@@ -12,13 +12,14 @@ import (
 
 	"github.com/bloomhop/bloomhop/groupchat/chatapi"
 	"github.com/bloomhop/bloomhop/internal/chat/core"
+	"github.com/bloomhop/bloomhop/internal/localsock"
 )
 
 // maxRequest fits a full batch of the longest texts.
 const maxRequest = 2 * chatapi.MaxBatch * chatapi.MaxText
 
 // serveAPI serves the control API until the returned function is called.
-func (h *Host) serveAPI(ctx context.Context, listener net.Listener) (stop func()) {
+func (h *Host) serveAPI(ctx context.Context, listener net.Listener, quit func()) (stop func()) {
 	mux := http.NewServeMux()
 	for name, handler := range map[string]http.HandlerFunc{
 		"status":         looped(h, h.status),
@@ -48,12 +49,32 @@ func (h *Host) serveAPI(ctx context.Context, listener net.Listener) (stop func()
 	} {
 		mux.Handle("POST /v1/"+name, handler)
 	}
+	if !h.options.InNode {
+		mux.HandleFunc("POST "+handOverPath, func(http.ResponseWriter, *http.Request) {
+			h.options.Logger.Info("A node has started in this home, and runs the chat from here on")
+			quit()
+		})
+	}
 	server := &http.Server{
 		Handler: mux, ReadHeaderTimeout: 10 * time.Second, ErrorLog: stdlog.New(io.Discard, "", 0),
 		BaseContext: func(net.Listener) context.Context { return ctx },
 	}
 	h.tasks.Go(func() { _ = server.Serve(listener) })
 	return func() { server.Close(); listener.Close() }
+}
+
+const handOverPath = "/v1/handover"
+
+// askToHandOver asks a standalone host to stop. The store's lock shows whether it has.
+func askToHandOver(ctx context.Context, home string) {
+	conn, err := localsock.Dial(ctx, chatapi.SocketPath(home))
+	if err != nil {
+		return
+	}
+	defer conn.Close()
+	if request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://chat"+handOverPath, nil); err == nil {
+		_ = request.Write(conn)
+	}
 }
 
 func handle[T any](run func(context.Context, chatapi.Request) (T, error)) http.HandlerFunc {
