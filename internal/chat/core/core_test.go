@@ -89,8 +89,10 @@ func TestPaddedEntriesNeverMakeAFrameOverTheLimit(t *testing.T) {
 	third.LinkUp(core.Link{ID: 2, Local: "guest", Remote: "bob"})
 	p.cores[1].LinkUp(core.Link{ID: 2, Local: "bob", Remote: "guest"})
 	require.NoError(t, p.cores[1].Receive(2, third.Drain().Frames[0].Data))
-	for _, frame := range p.cores[1].Drain().Frames {
-		require.LessOrEqual(t, len(frame.Data), core.MaxFrame)
+	for range 2 { // the first takes in the new seats
+		for _, frame := range p.cores[1].Drain().Frames {
+			require.LessOrEqual(t, len(frame.Data), core.MaxFrame)
+		}
 	}
 	require.True(t, g.Offered(g.Invitees()[0]), "it did try")
 }
