@@ -100,7 +100,7 @@ func TestChatThroughAConsensusFailure(t *testing.T) {
 	t.Logf("after CONSENSUS FAILURE: median latency %s, worst %s", delivery.Quantile(0.5), delivery.Quantile(1))
 }
 
-// The chat may take a quarter of a core in each node, so a network must be small
+// The chat may take a share of a core in each node, so a network must be small
 // enough for this machine: otherwise its nodes take the CPU from one another.
 func TestAFloodDoesNotSlowBlocks(t *testing.T) {
 	t.Run("mesh", func(t *testing.T) { flood(t, testnet.DefaultManifest()) })
@@ -170,7 +170,7 @@ func TestChatWithEveryNodeDown(t *testing.T) {
 		root := net.Nodes[0]
 		root.Settings.Chat.Advertise, root.Settings.Chat.Dial = root.P2PAddr, true
 	})
-	fleet, outsider := addOutsider(t, chain)
+	fleet, _ := addOutsider(t, chain)
 	require.NoError(t, chain.Validators[1].Certify(ctx))
 	require.NoError(t, chat.WaitOnline(ctx, chain.Validators, 5))
 	listen(t, chain.Validators).talk(chat.AllBut(4), 20)
@@ -189,7 +189,7 @@ func TestChatWithEveryNodeDown(t *testing.T) {
 	tie := memberOf(t, chain.Validators[2], chain.Validators[1]).Tie
 	require.Equal(t, chatapi.TieCertificate, tie.Kind)
 	require.Positive(t, tie.Power)
-	require.True(t, memberOf(t, outsider.Member, chain.Validators[1]).Online)
+	require.NoError(t, chat.WaitOnline(ctx, fleet.Running(), 3))
 }
 
 // A member with an open address is in the group, and the validators lose every

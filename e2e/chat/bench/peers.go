@@ -99,8 +99,9 @@ func (t *trial) note(row string, value float64) { t.figures = append(t.figures, 
 
 func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
 
+// percentDelivered rounds down, so that 100 means every message.
 func percentDelivered(d chat.Delivery) float64 {
-	return 100 * float64(len(d.Latencies)) / float64(len(d.Latencies)+d.Missing)
+	return float64(1000*len(d.Latencies)/(len(d.Latencies)+d.Missing)) / 10
 }
 
 // warmUp has everyone speak once, so that no figure holds a first message's set-up.
