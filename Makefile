@@ -16,7 +16,7 @@ NESTED  := $(patsubst %/go.mod,%,$(shell find app e2e -name go.mod))
 FUZZTIME ?= 20s
 
 .DEFAULT_GOAL := build
-.PHONY: help build test test-unit test-lines lint proto fuzz sim clean
+.PHONY: help build test test-unit test-lines lint proto fuzz sim sim-full clean
 
 help: ## list the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -53,6 +53,9 @@ fuzz: ## run every fuzzer for FUZZTIME
 
 sim: build ## simulate a network beside flooding; ARGS="--nodes 1000"
 	bin/bloomhop sim $(ARGS)
+
+sim-full: ## the simulator's tests at the sizes in docs/simulator.md; RUN=Scale picks some
+	go test ./internal/sim -count 1 -timeout 2h -v -full -run '$(RUN)'
 
 clean: ## remove what the build wrote
 	rm -rf .build bin dist

@@ -220,6 +220,12 @@ func TestWhatEachPartEarns(t *testing.T) {
 	require.Greater(t, noFeedback.Copies, 1.5*steady.Copies)
 	noRepair, _, _ := measure("no repair", without(broadcast.Parts{Repair: true}))
 	require.NotZero(t, noRepair.Missing)
+	for _, filter := range []bool{true, false} {
+		n := start(Mesh(30), 1, without(broadcast.Parts{Filter: !filter}))
+		n.After(0, func() { burst(t, n.Nodes[0], n.NewAccount(), 1, 250) })
+		mesh := report(t, fmt.Sprint("mesh, cold, filter ", filter), settled(n, n.Measure(second)))
+		require.Equal(t, filter, mesh.Copies == 1, "in a mesh the filter alone gives one copy")
+	}
 	if *full {
 		measure("no level positions", without(broadcast.Parts{Position: true}))
 		measure("stride", func(p *Params) { p.Rule.Position = broadcast.Stride })
