@@ -26,7 +26,7 @@ $(MODFILE): go.mod go.sum
 	@cp go.mod $(@D)/next.mod && cp go.sum $(@D)/next.sum
 	@echo "resolving CometBFT $(COMETBFT)"
 	@go get -modfile=$(@D)/next.mod github.com/cometbft/cometbft@$(COMETBFT) 2>$(@D)/log || { cat $(@D)/log; exit 1; }
-	@go list -mod=mod -modfile=$(@D)/next.mod -tags deps -deps -test ./... >/dev/null
+	@go list -mod=mod -modfile=$(@D)/next.mod -deps -test ./... >/dev/null
 	@mv $(@D)/next.sum $(@D)/go.sum && mv $(@D)/next.mod $@
 
 build: $(MODFILE) ## write bin/bloomhop; COMETBFT=v0.38.27 picks another line
