@@ -193,11 +193,16 @@ func (l *Ledger) Finalize(height int64, txs [][]byte) (results []Result, appHash
 	state := l.committed
 	state.Height, state.Sequences = height, maps.Clone(state.Sequences)
 	results = make([]Result, len(txs))
+	anyOrder := l.Faults().AnyOrder
 	for i, raw := range txs {
 		if tx, err := ParseTx(raw); err != nil {
 			results[i] = Result{CodeMalformed, err.Error()}
 		} else {
-			results[i] = advance(state.Sequences, tx, state.Sequences[tx.Account], len(state.Sequences))
+			next := state.Sequences[tx.Account]
+			if anyOrder {
+				tx.Sequence = next
+			}
+			results[i] = advance(state.Sequences, tx, next, len(state.Sequences))
 		}
 		if results[i].Code == CodeOK {
 			state.Executed++

@@ -25,7 +25,8 @@ type Faults struct {
 	CommitDelay  time.Duration `toml:"commit_delay"`
 	// BlockCheck holds the first CheckTx of every tx until it is lifted.
 	BlockCheck bool `toml:"block_check"`
-	// AnyOrder makes CheckTx ignore sequences, as kvstore does.
+	// AnyOrder makes the app ignore sequences, as kvstore does. On a chain that
+	// makes blocks, all nodes must agree on it.
 	AnyOrder bool `toml:"any_order"`
 	// FailBlocks makes FinalizeBlock fail, which is a consensus failure.
 	FailBlocks bool `toml:"fail_blocks"`

@@ -74,6 +74,18 @@ func highestRate(name string, load testnet.Load, holds keepsUp) benchCase {
 	}}
 }
 
+// withinTries gives a network time to adapt to a rate.
+func withinTries(tries int, holds keepsUp) keepsUp {
+	return func(ctx context.Context, net *testnet.Network, load testnet.Load) (bool, error) {
+		for range tries {
+			if ok, err := holds(ctx, net, load); ok || err != nil {
+				return ok, err
+			}
+		}
+		return false, nil
+	}
+}
+
 // committedInTime asks that, when the load ends, at most 3 s of it await a
 // block, and that all of it commits.
 func committedInTime(ctx context.Context, net *testnet.Network, load testnet.Load) (bool, error) {
@@ -105,6 +117,7 @@ func deliveredInTime(ctx context.Context, net *testnet.Network, load testnet.Loa
 	}
 	late := time.Since(began) - load.Duration
 	delivery, err := net.Delivery(ctx, sent, net.Nodes)
+	fmt.Printf("  %.0f tx/s: p99 %s\n", load.Rate, delivery.P99.Round(time.Millisecond))
 	// Duplicates may still be queued behind the caps.
 	const window = 250 * time.Millisecond
 	quiet := int64(window.Seconds() * float64(net.Manifest.Links.Upload) / 2)

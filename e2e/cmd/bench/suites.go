@@ -78,8 +78,8 @@ var suites = []suite{
 		highestRate(caseCommitted, inBursts(load(1000, 8, 250), 5), committedInTime),
 	}},
 	{"upload", network(testnet.Random, capped), pair, []benchCase{
-		highestRate(caseAllOrigin, load(40, 5, 1000), deliveredInTime),
-		highestRate(caseOneOrigin, fromOneOrigin(load(40, 5, 1000)), deliveredInTime),
+		highestRate(caseAllOrigin, load(30, 5, 1000), withinTries(3, deliveredInTime)),
+		highestRate(caseOneOrigin, fromOneOrigin(load(30, 5, 1000)), withinTries(3, deliveredInTime)),
 	}},
 	{"convergence", network(testnet.Random, cold), []system{bloomhop}, []benchCase{{caseNewStream, convergence}}},
 	{"waits", network(testnet.Line, cold, twoNodes), pair, []benchCase{

@@ -54,7 +54,9 @@ func (s system) start(ctx context.Context, net *testnet.Network) error {
 		}
 	}
 	for _, node := range net.Nodes {
-		node.App.Faults.AnyOrder = s.lossy
+		// Under load, flooding now and then puts an account's txs into a block out
+		// of order. That would end its run before its limit is found.
+		node.App.Faults.AnyOrder = s.lossy || s.stockShare == 1 && net.Manifest.Blocks
 		if err := node.Configure(s.config); err != nil {
 			return err
 		}
