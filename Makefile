@@ -35,6 +35,7 @@ build: $(MODFILE) ## write bin/bloomhop; COMETBFT=v0.38.27 picks another line
 test: test-unit ## all tests under the race detector, then a short real testnet
 
 test-unit: $(MODFILE)
+	go build $(GOMOD) -race ./...
 	go test $(GOMOD) -race -timeout 30m -p 1 ./...
 
 test-lines: ## the tests on every supported CometBFT line

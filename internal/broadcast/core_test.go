@@ -81,6 +81,24 @@ func TestPullMovesToAnotherHolderWhichBecomesParent(t *testing.T) {
 	require.Equal(t, pb.Mode_MODE_PUSH, n.sent()[1].Steers[0].Mode)
 }
 
+func TestHoldersThatNeverServeShareTheirTimeouts(t *testing.T) {
+	n := newNode(t, testConfig(), 8)
+	tx := n.newTx()
+	for _, l := range n.peers {
+		n.from(l, namesOf(1, tx))
+	}
+	var asked []int
+	for range 4 {
+		n.wait(520 * ms)
+		pulls := 0
+		for _, packet := range n.sent() {
+			pulls += len(packet.Pull) / len(ID{})
+		}
+		asked = append(asked, pulls)
+	}
+	require.Equal(t, []int{1, 2, 4, 1}, asked)
+}
+
 // A forger fills a stream's numbers with other txs; the honest neighbour's
 // digest then differs, and it is asked for ids.
 func TestForgedNumbersHideNoTx(t *testing.T) {

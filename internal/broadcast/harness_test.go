@@ -36,7 +36,7 @@ func newNode(tb testing.TB, cfg Config, peers int) *node {
 }
 
 // connect adds a peer that has greeted, listed, and bound testStream to slot 1.
-func (n *node) connect(private bool) *Link {
+func (n *node) connect(private bool) {
 	l := n.AddLink(n.now, fmt.Sprintf("peer%03d", len(n.peers)), private)
 	n.peers = append(n.peers, l)
 	n.from(l, pb.Packet{
@@ -46,7 +46,6 @@ func (n *node) connect(private bool) *Link {
 	})
 	for n.Next(n.now, l) != nil {
 	}
-	return l
 }
 
 func (n *node) try(l *Link, packet pb.Packet) error {

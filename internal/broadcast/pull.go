@@ -108,9 +108,13 @@ func (c *Core) roomToPull(l *Link) bool {
 }
 
 func (c *Core) request(l *Link, e *entry) {
-	e.pulling = l
 	e.asked.add(l)
 	e.attempts++
+	// After each failure a small tx is asked of twice as many holders (1, 2, 4),
+	// so that peers who never serve cannot each take a timeout in turn.
+	if e.size >= largeTx || e.attempts&(e.attempts+1) == 0 {
+		e.pulling = l
+	}
 	req := request{entry: e, cost: e.size + entryCost, ahead: l.inFlight, at: c.now}
 	l.requests.push(req)
 	l.inFlight += req.cost
