@@ -25,10 +25,12 @@ func TestSoak(t *testing.T) {
 		heapSlackMB    = 4
 	)
 	m := manifest(testnet.Random, 9, 4)
-	m.Degree, m.Config = 4, ""
+	m.Degree = 4
 	m.Links = testnet.Links{MinDelay: 10 * time.Millisecond, MaxDelay: 60 * time.Millisecond}
-	m.Load.Rate, m.Load.Sizes = 50, []int{100, 250, 250, 250, 1000}
+	// Enough txs to fill the broadcast's memory of old ones early, in bursts to spare the CPU.
+	m.Load.Rate, m.Load.Burst, m.Load.Sizes = 400, 20, []int{100, 100, 100, 250}
 	m.Overrides = []testnet.Override{{Nodes: []int{8}, Stock: true}}
+	m.Config = "mempool.size = 20000" // room for the blocks that a restarting validator misses
 	net := start(t, m)
 	watched, stock := []*testnet.Node{net.Nodes[0], net.Nodes[4]}, net.Nodes[8]
 	restarted := []int{1, 5, 2, 6, 3, 7}
