@@ -20,16 +20,24 @@ const (
 	// shedInterval gives the queues time to show the effect of the last cut.
 	shedInterval = time.Second
 	// loadWindow is how long a stamp or a complaint counts.
-	loadWindow  = 3 * time.Second
+	loadWindow = 3 * time.Second
+	// Under minLoad in that time, txs are not what fills an upload.
+	minLoad     = 192 << 10
 	minChildren = 2
-	// A limit rises by one after regrowInterval with no lag, then by two, four and so on.
+	// A limit rises by one after regrowInterval of light load, then by two, four and so on.
 	regrowInterval = 30 * time.Second
 	busyTime       = 30 * time.Second
+	congestedTime  = 5 * time.Minute
 )
 
 type upload struct {
-	shed   bool
-	shedAt Time
+	shed           bool
+	shedAt         Time
+	shedLoad       float64 // the load that filled the upload
+	heavyAt        Time    // when the load was last near that
+	load           float64
+	loadAt         Time
+	congestedUntil Time // as a receiver, we have seen a queue lately
 }
 
 type lag struct {
@@ -51,11 +59,22 @@ func (c *Core) childLimit() int {
 	if !c.shed {
 		return math.MaxInt32
 	}
-	return minChildren - 1 + 1<<min((c.now-c.shedAt)/regrowInterval, 20)
+	return minChildren - 1 + 1<<min((c.now-c.heavyAt)/regrowInterval, 20)
+}
+
+// recentLoad is about the body bytes sent in the last loadWindow.
+func (c *Core) recentLoad() float64 {
+	return c.load * math.Exp(float64(c.loadAt-c.now)/float64(loadWindow))
 }
 
 func (c *Core) stamp(l *Link, packet *pb.Packet, bodyBytes int) {
 	l.unstamped += bodyBytes
+	if bodyBytes > 0 {
+		c.load, c.loadAt = c.recentLoad()+float64(bodyBytes), c.now
+		if c.load > c.shedLoad/3 && c.now-c.shedAt < congestedTime {
+			c.heavyAt = c.now // another child would fill the upload again
+		}
+	}
 	if packet.Hello != nil || l.unstamped >= stampBytes && c.now-l.stampedAt >= stampInterval {
 		l.unstamped, l.stampedAt = 0, c.now
 		packet.Clock = uint64((c.now-l.since)/time.Millisecond) + 1
@@ -74,8 +93,9 @@ func (c *Core) stamped(l *Link, clock uint64) {
 	case delay-base <= lagLimit+c.cfg.Flush:
 		l.lagsSince = 0
 	case l.lagsSince == 0:
-		l.lagsSince = c.now
+		l.lagsSince, c.congestedUntil = c.now, c.now+congestedTime
 	case c.now-l.lagsSince >= lagPersists:
+		c.congestedUntil = c.now + congestedTime
 		l.control.Lagging, l.lagsUntil = true, c.now+loadWindow
 		c.markReady(l)
 	}
@@ -84,7 +104,7 @@ func (c *Core) stamped(l *Link, clock uint64) {
 // lagged handles a peer's word that our packets queue.
 func (c *Core) lagged(from *Link) {
 	from.laggedAt = c.now
-	if c.now-c.shedAt < shedInterval {
+	if c.now-c.shedAt < shedInterval || c.recentLoad() < minLoad {
 		return
 	}
 	loaded, lagging := 0, 0
@@ -99,7 +119,7 @@ func (c *Core) lagged(from *Link) {
 	if lagging <= minChildren || 2*lagging <= loaded {
 		return // a few slow peers, not our upload
 	}
-	c.shed, c.shedAt = true, c.now
+	c.shed, c.shedAt, c.heavyAt, c.shedLoad = true, c.now, c.now, c.recentLoad()
 	for _, s := range c.bySlot {
 		children := c.children(s)
 		if len(children) < minChildren {
@@ -107,8 +127,10 @@ func (c *Core) lagged(from *Link) {
 		}
 		c.rng.Shuffle(len(children), func(i, j int) { children[i], children[j] = children[j], children[i] })
 		for _, l := range c.links {
-			// All are told, so that none pulls from us what the children will bring it.
-			if !l.private && !slices.Contains(children[:minChildren], l) {
+			// A child that keeps up stays, so false complaints cost only those who
+			// make them. All others are told, so that none pulls from us.
+			keepsUp := s.edge(l).service.getsBodies() && c.now-l.laggedAt >= loadWindow
+			if !l.private && !keepsUp && !slices.Contains(children[:minChildren], l) {
 				c.refuse(l, s)
 			}
 		}
@@ -143,7 +165,11 @@ func (c *Core) refuse(l *Link, s *stream) {
 func (c *Core) refusedBy(l *Link, s *stream) {
 	at := s.edge(l)
 	at.busy, at.asked = true, pb.Mode_MODE_MUTE
-	l.busyUntil = c.now + busyTime
+	// Others' false complaints can make a peer think itself busy. We spare it
+	// only if we have seen queues ourselves, and otherwise insist when in need.
+	if c.now < c.congestedUntil {
+		l.busyUntil = c.now + busyTime
+	}
 	if s.parent == l {
 		c.orphan(s)
 	}
