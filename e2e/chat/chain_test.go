@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/hex"
 	"errors"
-	"flag"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,8 +19,6 @@ import (
 	"github.com/bloomhop/bloomhop/e2e/testnet"
 	"github.com/bloomhop/bloomhop/groupchat/chatapi"
 )
-
-var floodValidators = flag.Int("flood-validators", 2, "validators behind sentries in the flood test")
 
 // newChain starts the manifest's nodes and one stock node, and forms the group.
 func newChain(t *testing.T, manifest testnet.Manifest, adjust func(*testnet.Network)) (*testnet.Network, chat.Chain) {
@@ -49,7 +46,7 @@ func height(t *testing.T, node *testnet.Node) int64 {
 
 func TestChatThroughAHalt(t *testing.T) {
 	ctx := t.Context()
-	net, chain := newChain(t, chat.SentryManifest(4), nil)
+	net, chain := newChain(t, chat.SentryManifest(), nil)
 	for _, member := range chain.Validators[1:3] {
 		require.NoError(t, member.Certify(ctx))
 	}
@@ -83,7 +80,7 @@ func TestChatThroughAHalt(t *testing.T) {
 
 func TestChatThroughAConsensusFailure(t *testing.T) {
 	ctx := t.Context()
-	net, chain := newChain(t, chat.SentryManifest(4), nil)
+	net, chain := newChain(t, chat.SentryManifest(), nil)
 	// Two failed validators stop the chain, so the last two may never reach their fault.
 	for _, node := range slices.Backward(net.Nodes) {
 		require.NoError(t, node.SetFaults(ctx, ledger.Faults{FailBlocks: true}))
@@ -100,11 +97,10 @@ func TestChatThroughAConsensusFailure(t *testing.T) {
 	t.Logf("after CONSENSUS FAILURE: median latency %s, worst %s", delivery.Quantile(0.5), delivery.Quantile(1))
 }
 
-// The chat may take a share of a core in each node, so a network must be small
-// enough for this machine: otherwise its nodes take the CPU from one another.
+// Every validator sends as fast as its host lets it.
 func TestAFloodDoesNotSlowBlocks(t *testing.T) {
 	t.Run("mesh", func(t *testing.T) { flood(t, testnet.DefaultManifest()) })
-	t.Run("sentries", func(t *testing.T) { flood(t, chat.SentryManifest(*floodValidators)) })
+	t.Run("sentries", func(t *testing.T) { flood(t, chat.SentryManifest()) })
 }
 
 func flood(t *testing.T, manifest testnet.Manifest) {
@@ -196,7 +192,7 @@ func TestChatWithEveryNodeDown(t *testing.T) {
 // link that chat could take. They still dial no one.
 func TestAValidatorStaysHidden(t *testing.T) {
 	ctx := t.Context()
-	net, chain := newChain(t, chat.SentryManifest(4), func(net *testnet.Network) {
+	net, chain := newChain(t, chat.SentryManifest(), func(net *testnet.Network) {
 		for _, sentry := range net.Nodes[0].Sentries {
 			sentry.Settings.Chat.Advertise, sentry.Settings.Chat.Dial = sentry.P2PAddr, true
 		}

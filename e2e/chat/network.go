@@ -11,10 +11,10 @@ import (
 	"github.com/bloomhop/bloomhop/groupchat"
 )
 
-// SentryManifest has each validator behind two sentries of its own.
-func SentryManifest(validators int) testnet.Manifest {
+// SentryManifest is four validators, each behind two sentries of its own.
+func SentryManifest() testnet.Manifest {
 	m := testnet.DefaultManifest()
-	m.Topology, m.Validators, m.Nodes, m.Degree = testnet.Sentries, validators, 3*validators, 4
+	m.Topology, m.Validators, m.Nodes, m.Degree = testnet.Sentries, 4, 12, 4
 	return m
 }
 

@@ -35,7 +35,7 @@ func run(ctx context.Context, binary string, lifetime time.Duration) (err error)
 	if binary, err = filepath.Abs(binary); err != nil {
 		return err
 	}
-	net, err := testnet.New(chat.SentryManifest(4), binary)
+	net, err := testnet.New(chat.SentryManifest(), binary)
 	if err != nil {
 		return err
 	}
