@@ -132,6 +132,8 @@ func (n *testNode) address() *p2p.NetAddress {
 	return address
 }
 
+func noBlocks(cfg *config.Config) { cfg.Consensus.TimeoutCommit = time.Hour }
+
 // dialing makes a node keep a link to other.
 func dialing(other *testNode) func(*config.Config) {
 	return func(cfg *config.Config) { cfg.P2P.PersistentPeers = other.address().String() }

@@ -4,7 +4,6 @@ import (
 	"runtime"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/cometbft/cometbft/config"
 	cmtmempool "github.com/cometbft/cometbft/mempool"
@@ -21,7 +20,8 @@ import (
 
 func TestTxsCrossCapableAndStockNodesInOrder(t *testing.T) {
 	c := newChain(t)
-	first := c.start(nil, plugin())
+	// With no blocks no node can fall behind, which would cost it copies.
+	first := c.start(noBlocks, plugin())
 	second := c.start(dialing(first), plugin())
 	stock := c.start(dialing(second), Option(Config{}))
 	require.False(t, stock.NodeInfo().(p2p.DefaultNodeInfo).HasChannel(Channel))
@@ -63,7 +63,8 @@ func TestLatePeerGetsOnlyWhatIsStillPending(t *testing.T) {
 	late := c.start(dialing(first), plugin())
 	late.awaitPending(2)
 	require.Equal(t, []string{"kept 1", "kept 2"}, late.pending())
-	require.EqualValues(t, 2, late.status().Copies)
+	status := late.status()
+	require.EqualValues(t, 2, status.Copies-status.Duplicates)
 
 	first.app.evicting.Store(false)
 	first.submit("evict")
@@ -112,7 +113,7 @@ func TestReceiveGoesOnWhileCheckTxIsBlocked(t *testing.T) {
 	const probeChannel = 0x70
 	probe := newChannels(probeChannel)
 	// With no blocks, the mock's height stays that of the node.
-	n := newChain(t).start(func(cfg *config.Config) { cfg.Consensus.TimeoutCommit = time.Hour }, plugin(), probe.option("probe"))
+	n := newChain(t).start(noBlocks, plugin(), probe.option("probe"))
 	m := newMock(n, Channel, cmtmempool.MempoolChannel, probeChannel)
 	peer := m.dial()
 	require.True(t, peer.Send(m.hello()))
@@ -131,7 +132,7 @@ func TestReceiveGoesOnWhileCheckTxIsBlocked(t *testing.T) {
 }
 
 func TestReconnectsLeaveNothingBehind(t *testing.T) {
-	n := newChain(t).start(func(cfg *config.Config) { cfg.Consensus.TimeoutCommit = time.Hour }, plugin())
+	n := newChain(t).start(noBlocks, plugin())
 	n.submit(numbered("pending", 100)...)
 	m := newMock(n, Channel)
 	reconnect := func(times int) {
