@@ -1,6 +1,7 @@
 package scenarios_test
 
 import (
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -35,7 +36,7 @@ func TestALoadedNetworkSwitchesToBloomhopAndBack(t *testing.T) {
 		require.NoError(t, err)
 		figures, err := net.Measure(t.Context(), m.Load.For(3*time.Second))
 		require.NoError(t, err)
-		require.NoError(t, net.CheckBlocks(t.Context()))
+		requireNoFailedTx(t, net)
 		return figures.Copies
 	}
 	upgraded := switchAll(*binary)
@@ -49,6 +50,7 @@ func underLoad(t *testing.T, net *testnet.Network, node *testnet.Node, interrupt
 	t.Helper()
 	_, err := net.SendAndSettle(t.Context(), net.Manifest.Load.For(time.Second))
 	require.NoError(t, err, "before %s was interrupted", node.Name)
+	requireNoFailedTx(t, net)
 	load := net.Manifest.Load
 	for _, other := range net.Nodes {
 		if other != node {
@@ -68,4 +70,29 @@ func underLoad(t *testing.T, net *testnet.Network, node *testnet.Node, interrupt
 		send(t, net, load.For(3*time.Second))
 	}
 	require.NoError(t, <-back)
+}
+
+// requireNoFailedTx names each tx that failed in a block, and who proposed it.
+func requireNoFailedTx(t *testing.T, net *testnet.Network) {
+	t.Helper()
+	failure := net.CheckBlocks(t.Context())
+	if failure == nil {
+		return
+	}
+	client := rpc(t, net.Nodes[0])
+	for h, last := int64(1), height(t, net.Nodes[0]); h < last; h++ {
+		results, err := client.BlockResults(t.Context(), &h)
+		require.NoError(t, err)
+		block, err := client.Block(t.Context(), &h)
+		require.NoError(t, err)
+		proposer := net.Nodes[slices.IndexFunc(net.Nodes, func(n *testnet.Node) bool {
+			return n.ValidatorKey != nil && slices.Equal(n.ValidatorKey.Address(), block.Block.ProposerAddress)
+		})]
+		for _, result := range results.TxsResults {
+			if result.IsErr() {
+				t.Logf("block %d of %d, by %s, now on %s: %s", h, last, proposer.Name, filepath.Base(proposer.Binary), result.Log)
+			}
+		}
+	}
+	t.Fatal(failure)
 }
