@@ -133,6 +133,20 @@ func TestAnAppBehindASocket(t *testing.T) {
 	})
 }
 
+func TestARestartedNodeRefillsItsMempoolFromTheFirstTx(t *testing.T) {
+	asOnStock(t, func(t *testing.T, m testnet.Manifest) {
+		m.Blocks = false
+		m.Overrides = []testnet.Override{{Nodes: []int{1}, ExternalApp: true}}
+		net := start(t, m)
+		submit(t, net.Nodes[0], txsOf("alice", 0, 3)...)
+		waitPending(t, net, 3, net.Nodes...)
+		require.NoError(t, net.Nodes[1].Restart())
+		require.NoError(t, net.WaitReady(t.Context()))
+		submit(t, net.Nodes[0], txsOf("alice", 3, 5)...)
+		waitPending(t, net, 5, net.Nodes...)
+	})
+}
+
 const (
 	appMempoolEnv    = "BLOOMHOP_TEST_APP_ADDR"
 	appMempoolConfig = "app_side_mempool = true"

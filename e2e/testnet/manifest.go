@@ -82,7 +82,7 @@ type Override struct {
 	Stock bool  `toml:"stock"`
 	// Late nodes wait for a Start or StateSync fault.
 	Late bool `toml:"late"`
-	// ExternalApp serves the example app to the node over a socket.
+	// ExternalApp serves the example app to the node over a socket, afresh at each start.
 	ExternalApp bool `toml:"external_app"`
 	// MinFee is the node's fee floor. The load pays 1.
 	MinFee uint64 `toml:"min_fee"`

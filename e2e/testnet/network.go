@@ -21,7 +21,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	abciserver "github.com/cometbft/cometbft/abci/server"
 	"github.com/cometbft/cometbft/crypto/ed25519"
 	"github.com/cometbft/cometbft/types"
 	"golang.org/x/sync/errgroup"
@@ -86,7 +85,7 @@ func (net *Network) layOut(binary string) error {
 		}
 		node.Binary, node.env = binary, nodeEnvironment(m.Nodes)
 		net.Nodes = append(net.Nodes, node)
-		net.cleanups = append(net.cleanups, func() { node.ports.claim.Close() })
+		net.cleanups = append(net.cleanups, node.stopApp, func() { node.ports.claim.Close() })
 	}
 	rng := rand.New(rand.NewPCG(m.Seed, 0))
 	if err := net.openLinks(rng); err != nil {
@@ -223,28 +222,12 @@ func (net *Network) applyOverrides(node *Node) error {
 			return err
 		}
 		if o.ExternalApp {
-			if err := net.serveApp(node); err != nil {
+			node.externalApp = true
+			if err := node.Configure(fmt.Sprintf(`proxy_app = "tcp://%s"`, node.AppAddr)); err != nil {
 				return err
 			}
 		}
 	}
-	return nil
-}
-
-func (net *Network) serveApp(node *Node) error {
-	addr := "tcp://" + node.AppAddr
-	if err := errors.Join(node.Configure(fmt.Sprintf("proxy_app = %q", addr)), node.writeConfig()); err != nil {
-		return err
-	}
-	example, err := accounts.Open(node.Home)
-	if err != nil {
-		return err
-	}
-	server := abciserver.NewSocketServer(addr, example)
-	if err := server.Start(); err != nil {
-		return err
-	}
-	net.cleanups = append(net.cleanups, func() { _ = server.Stop() })
 	return nil
 }
 

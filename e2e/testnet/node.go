@@ -12,12 +12,15 @@ import (
 	"syscall"
 
 	"github.com/BurntSushi/toml"
+	abciserver "github.com/cometbft/cometbft/abci/server"
 	"github.com/cometbft/cometbft/crypto"
+	"github.com/cometbft/cometbft/libs/service"
 	"github.com/cometbft/cometbft/p2p"
 	"github.com/cometbft/cometbft/privval"
 	"github.com/spf13/viper"
 
 	"github.com/bloomhop/bloomhop/app"
+	"github.com/bloomhop/bloomhop/app/accounts"
 	"github.com/bloomhop/bloomhop/app/accounts/ledger"
 )
 
@@ -54,6 +57,9 @@ type Node struct {
 	env     []string
 	process atomic.Pointer[Process]
 	paused  atomic.Bool
+
+	externalApp bool
+	appServer   service.Service
 }
 
 func newNode(index int, dir string, validator bool) (*Node, error) {
@@ -128,6 +134,11 @@ func (n *Node) Start() error {
 	if err := n.writeConfig(); err != nil {
 		return err
 	}
+	if n.externalApp {
+		if err := n.restartApp(); err != nil {
+			return fmt.Errorf("start the app of %s: %w", n.Name, err)
+		}
+	}
 	cmd := exec.Command(n.Binary, n.Args...)
 	cmd.Env = n.env
 	process, err := StartProcess(cmd, n.LogPath())
@@ -137,6 +148,24 @@ func (n *Node) Start() error {
 	n.paused.Store(false)
 	n.process.Store(process)
 	return nil
+}
+
+// restartApp serves the example app afresh. One that outlived its node would
+// still count the lost mempool's txs, and admit their successors without them.
+func (n *Node) restartApp() error {
+	n.stopApp()
+	example, err := accounts.Open(n.Home)
+	if err != nil {
+		return err
+	}
+	n.appServer = abciserver.NewSocketServer("tcp://"+n.AppAddr, example)
+	return n.appServer.Start()
+}
+
+func (n *Node) stopApp() {
+	if n.appServer != nil {
+		_ = n.appServer.Stop() // fails only if it is not running
+	}
 }
 
 // StartByStateSync starts a new node from a snapshot, trusting source's first block.
