@@ -97,6 +97,33 @@ func TestPaddedEntriesNeverMakeAFrameOverTheLimit(t *testing.T) {
 	require.True(t, g.Offered(g.Invitees()[0]), "it did try")
 }
 
+func TestMadeUpKeysHideNoMessageFromANewcomer(t *testing.T) {
+	p := newUnjoinedPair(t, trustAll)
+	p.write("before you came")
+	id := p.group(0).ID()
+	_, err := p.cores[1].Answer(id, true)
+	require.NoError(t, err)
+	for p.group(1).Messages() == 0 {
+		p.run(50 * time.Millisecond)
+	}
+	log := roster.LogID{Seat: id}
+	var body pb.Body
+	require.NoError(t, body.Unmarshal(p.group(1).Entry(log, 1).Entry.Body))
+	require.Nil(t, p.group(1).Open(log, 1, &body), "the key has yet to come")
+
+	for seq := range uint64(1100) {
+		junk, err := (&pb.Body{Key: 1 + seq, Sealed: []byte("junk")}).Marshal()
+		require.NoError(t, err)
+		run := &pb.Run{Seat: uint64(id), After: 1 + seq, Entries: []*pb.Entry{{Body: junk}}}
+		require.NoError(t, p.cores[1].Receive(1, p.frame(&pb.Part{Part: &pb.Part_Run{Run: run}})))
+	}
+	require.Equal(t, 1101, p.group(1).Messages())
+	p.run(10 * time.Second)
+	require.Nil(t, p.group(1).Open(log, 1, &body), "it was crowded out")
+	p.run(time.Second)
+	require.Equal(t, "before you came", p.group(1).Open(log, 1, &body).GetText())
+}
+
 func TestHelloIsGoodOnNoOtherLink(t *testing.T) {
 	p := newPair(t, nil)
 	hello, intro := p.heard[0], p.heard[1]

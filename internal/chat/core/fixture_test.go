@@ -25,6 +25,16 @@ type pair struct {
 func trustAll(identity.Key, roster.Hash, []byte) bool { return true }
 
 func newPair(tb testing.TB, verify roster.Verifier) *pair {
+	p := newUnjoinedPair(tb, verify)
+	_, err := p.cores[1].Answer(p.group(0).ID(), true)
+	require.NoError(tb, err)
+	p.run(2 * time.Second)
+	require.True(tb, p.group(1).Settled())
+	return p
+}
+
+// newUnjoinedPair leaves the second host's invitation unanswered.
+func newUnjoinedPair(tb testing.TB, verify roster.Verifier) *pair {
 	p := &pair{tb: tb, now: time.Unix(1_900_000_000, 0)}
 	names := [...]string{"ann", "bob"}
 	for i, name := range names {
@@ -38,10 +48,6 @@ func newPair(tb testing.TB, verify roster.Verifier) *pair {
 	_, err = g.Invite(p.cores[1].Card(), false)
 	require.NoError(tb, err)
 	p.run(time.Second)
-	_, err = p.cores[1].Answer(g.ID(), true)
-	require.NoError(tb, err)
-	p.run(2 * time.Second)
-	require.True(tb, p.group(1).Settled())
 	return p
 }
 

@@ -177,10 +177,12 @@ func (g *Group) seal(control bool, content *pb.Content) (*pb.Body, error) {
 	return body, nil
 }
 
-// Open decrypts an entry's content. It returns nil if it cannot.
+// Open decrypts an entry's content. It returns nil if it cannot, and then asks
+// for the key, which made-up ones may have pushed off the list.
 func (g *Group) Open(log roster.LogID, seq uint64, body *pb.Body) *pb.Content {
 	key := g.keys.byID[body.Key]
 	if key == nil {
+		g.needKey(body.Key)
 		return nil
 	}
 	content := new(pb.Content)
@@ -198,10 +200,11 @@ func (g *Group) askForKeys() {
 		return
 	}
 	k.retry.delay(c.now, stagger, 8*time.Second)
-	// Shuffled, so that keys which no one holds cannot crowd out the rest.
+	// Half are the newest and half drawn by lot, so that keys which no one holds cannot crowd out the rest.
 	ids := slices.Clone(k.lacking)
-	c.random.Shuffle(len(ids), func(i, j int) { ids[i], ids[j] = ids[j], ids[i] })
-	g.query(&pb.Query{Keys: ids[:min(len(ids), maxKeysAsked)]})
+	older := ids[:max(len(ids)-maxKeysAsked/2, 0)]
+	c.random.Shuffle(len(older), func(i, j int) { older[i], older[j] = older[j], older[i] })
+	g.query(&pb.Query{Keys: ids[max(len(ids)-maxKeysAsked, 0):]})
 }
 
 // grant wraps a key for a reader, or returns nil if it may not or cannot.
