@@ -24,6 +24,10 @@ const (
 	// peer whose upload is full.
 	busyPatience = 4 * time.Second
 	suspectTime  = 30 * time.Second
+	// A link's window doubles each round trip, and grows fivefold while answers
+	// come too soon to have stood in a long queue.
+	promptAnswer = 200 * time.Millisecond
+	promptGrowth = 4
 )
 
 type pulls struct {
@@ -178,9 +182,12 @@ func (c *Core) receiveServed(l *Link, tx Tx) error {
 		return errors.New("an answer to no pull")
 	}
 	l.servedAt, l.latency = c.now, c.now-l.requests.items()[0].at
-	if l.latency < maxPatience {
-		l.window = min(l.window+len(tx.Body)+entryCost, maxWindow)
-	} else {
+	switch cost := len(tx.Body) + entryCost; {
+	case l.latency < promptAnswer+2*c.cfg.Flush:
+		l.window = min(l.window+promptGrowth*cost, maxWindow)
+	case l.latency < maxPatience:
+		l.window = min(l.window+cost, maxWindow)
+	default:
 		l.window = max(l.window-len(tx.Body)/2-entryCost, minWindow)
 	}
 	e := c.endRequest(l)

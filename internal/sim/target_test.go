@@ -63,6 +63,22 @@ func TestNewStreamSettlesWithinTwoSeconds(t *testing.T) {
 	}
 }
 
+func TestFirstSyncTakesFewRoundTrips(t *testing.T) {
+	const roundTrip = 120 * ms // with both flushes
+	n := start(Line(2), 1, func(p *Params) { p.MinDelay, p.MaxDelay, p.Jitter, p.App.CheckTime = 50*ms, 50*ms, 0, 0 })
+	late := n.Nodes[1]
+	late.Crash()
+	burst(t, n.Nodes[0], n.NewAccount(), 5000, 250)
+	late.Start()
+	n.Heal()
+	began := n.now
+	for late.Pending() < 5000 && n.now-began < 5*second {
+		n.Run(10 * ms)
+	}
+	t.Logf("5,000 txs in %v", n.now-began)
+	require.LessOrEqual(t, n.now-began, 7*roundTrip)
+}
+
 func TestFirstTxOfAStream(t *testing.T) {
 	nodes := scaled(60, 200)
 	for _, load := range []struct {
