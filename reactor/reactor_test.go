@@ -25,6 +25,10 @@ func TestTxsCrossCapableAndStockNodesInOrder(t *testing.T) {
 	second := c.start(dialing(first), plugin())
 	stock := c.start(dialing(second), Option(Config{}))
 	require.False(t, stock.NodeInfo().(p2p.DefaultNodeInfo).HasChannel(Channel))
+	// From v0.39 a stock node that is syncing drops what it is flooded with, for good.
+	if pool, ok := stock.MempoolReactor().(interface{ WaitSync() bool }); ok {
+		eventually(t, "the end of block sync", func() bool { return !pool.WaitSync() })
+	}
 
 	txs := numbered("pending", 200)
 	first.submit(txs...)
