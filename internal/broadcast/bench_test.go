@@ -54,6 +54,31 @@ func BenchmarkRelay(b *testing.B) {
 	}
 }
 
+// BenchmarkCheck is the cost of checking one peer's summary, for each tx in it.
+func BenchmarkCheck(b *testing.B) {
+	const streams, each = 16, 100
+	n := newNode(b, testConfig(), 1)
+	l, seg := n.peers[0], segment{summary: &pb.Summary{}}
+	for seq := range uint64(40 * each) {
+		for stream := range uint64(streams) {
+			n.resolved.put(place{stream, seq}, 1+seq)
+			if seq >= 39*each {
+				seg.summary.Digest += salted(l.hello.Salt, 1+seq)
+			}
+		}
+	}
+	for stream := range uint64(streams) {
+		seg.runs = append(seg.runs, run{first: place{stream, 39 * each}, count: each})
+	}
+	b.ReportAllocs()
+	b.ResetTimer()
+	for i := 0; i < b.N; i += streams * each {
+		if n.check(l, seg) != nil {
+			b.Fatal("the summary did not check out")
+		}
+	}
+}
+
 func BenchmarkDecode(b *testing.B) {
 	packet := pushOf(1, NewTx(make([]byte, 250)))
 	encoded, err := packet.Marshal()

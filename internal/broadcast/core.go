@@ -39,8 +39,7 @@ type Core struct {
 	flooded recent[ID, struct{}]
 	// floodedAt is when a stock peer last sent a tx.
 	floodedAt Time
-	// resolved maps a place in a stream to the tx that we dealt with there.
-	resolved recent[place, uint64]
+	resolved  fingerprints
 
 	streamTable
 	admission
@@ -63,7 +62,7 @@ func New(cfg Config, rng *rand.Rand) *Core {
 		left:        recent[ID, int64]{size: memory},
 		refused:     recent[ID, refusal]{size: memory / 4},
 		flooded:     recent[ID, struct{}]{size: memory / 4},
-		resolved:    recent[place, uint64]{size: memory / 2},
+		resolved:    fingerprints{recent[place, row]{size: memory / rowSize}},
 		streamTable: streamTable{streams: map[uint64]*stream{}},
 		parking:     parking{parkedAt: map[place]*entry{}, retryAt: Never, kickSince: Never},
 	}

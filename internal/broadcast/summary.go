@@ -218,14 +218,10 @@ func (c *Core) check(l *Link, seg segment) *pb.Expand {
 	sums := make([]uint64, len(seg.runs))
 	var unknown []uint64
 	for i, r := range seg.runs {
-		for n := range r.count {
-			fingerprint, ok := c.resolved.get(place{r.first.stream, r.first.seq + n})
-			if !ok {
-				unknown = append(unknown, r.slot)
-				c.missed(r.first.stream)
-				break
-			}
-			sums[i] += salted(l.hello.Salt, fingerprint)
+		var known bool
+		if sums[i], known = c.resolved.sum(r, l.hello.Salt); !known {
+			unknown = append(unknown, r.slot)
+			c.missed(r.first.stream)
 		}
 	}
 	slices.Sort(unknown)
