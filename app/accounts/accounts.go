@@ -7,9 +7,11 @@
 package accounts
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
+	"slices"
 
 	abci "github.com/cometbft/cometbft/abci/types"
 
@@ -63,10 +65,18 @@ func (a *application) PrepareProposal(ctx context.Context, req *abci.RequestPrep
 	if faults.EmptyProposals || faults.RejectProposals {
 		return &abci.ResponsePrepareProposal{}, nil
 	}
+	if faults.SortProposals {
+		slices.SortStableFunc(req.Txs, func(a, b []byte) int { return cmp.Compare(sequenceOf(a), sequenceOf(b)) })
+	}
 	if faults.MaxProposalTxs > 0 {
 		req.Txs = req.Txs[:min(len(req.Txs), faults.MaxProposalTxs)]
 	}
 	return a.BaseApplication.PrepareProposal(ctx, req)
+}
+
+func sequenceOf(admitted []byte) uint64 {
+	tx, _ := ledger.ParseTx(admitted) // CheckTx has parsed it
+	return tx.Sequence
 }
 
 func (a *application) ProcessProposal(context.Context, *abci.RequestProcessProposal) (*abci.ResponseProcessProposal, error) {

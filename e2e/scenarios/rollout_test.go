@@ -22,14 +22,19 @@ func TestALoadedNetworkSwitchesToBloomhopAndBack(t *testing.T) {
 	m.Overrides = []testnet.Override{{Nodes: []int{0, 1, 2, 3, 4, 5}, ExternalApp: true}}
 	net := layOut(t, m)
 	require.NotEmpty(t, *stockBinary, "-stock-binary is not set")
+	// A stock node checks its peers' txs concurrently, and now and then lists two of
+	// an account's the wrong way round. Only bloomhop's order is on trial here.
+	install := func(node *testnet.Node, program string) {
+		node.Binary, node.App.Faults.SortProposals = program, program == *stockBinary
+	}
 	for _, node := range net.Nodes {
-		node.Binary = *stockBinary
+		install(node, *stockBinary)
 	}
 	require.NoError(t, net.Start(t.Context()))
 
 	switchAll := func(to string) (copies float64) {
 		for _, node := range slices.Backward(net.Nodes) {
-			node.Binary = to
+			install(node, to)
 			underLoad(t, net, node, node.Restart)
 		}
 		_, err := net.SendAndSettle(t.Context(), m.Load.For(3*time.Second))
@@ -49,8 +54,8 @@ func TestALoadedNetworkSwitchesToBloomhopAndBack(t *testing.T) {
 func underLoad(t *testing.T, net *testnet.Network, node *testnet.Node, interrupt func() error) {
 	t.Helper()
 	_, err := net.SendAndSettle(t.Context(), net.Manifest.Load.For(time.Second))
-	require.NoError(t, err, "before %s was interrupted", node.Name)
 	requireNoFailedTx(t, net)
+	require.NoError(t, err, "before %s was interrupted", node.Name)
 	load := net.Manifest.Load
 	for _, other := range net.Nodes {
 		if other != node {

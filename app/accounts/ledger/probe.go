@@ -36,6 +36,8 @@ type Faults struct {
 	EmptyProposals bool `toml:"empty_proposals"`
 	// MaxProposalTxs, above 0, caps the txs in this validator's blocks.
 	MaxProposalTxs int `toml:"max_proposal_txs"`
+	// SortProposals hides the mempool's order, by proposing txs by sequence.
+	SortProposals bool `toml:"sort_proposals"`
 }
 
 // Entry records one CheckTx other than a recheck.
