@@ -26,7 +26,7 @@ func main() {
 	flag.StringVar(&o.bloomhop, "bloomhop", "bin/bloomhop", "the node binary")
 	flag.StringVar(&o.chatpeers, "chatpeers", "bin/chatpeers", "the binary with Serf and Gossipsub")
 	part := flag.String("part", "all", "peers, commands or all")
-	systems := flag.String("systems", "bloomhop,serf,gossipsub", "the systems to compare")
+	systems := flag.String("systems", "bloomhop,in-nodes,serf,gossipsub", "the systems to compare")
 	flag.IntVar(&o.members, "members", 30, "the size of the group")
 	flag.IntVar(&o.runs, "runs", 3, "how often to run each system")
 	flag.StringVar(&o.keep, "keep", "", "a `file` that collects runs; the table then covers all in it")

@@ -31,10 +31,12 @@ func startSystem(ctx context.Context, name string, o options, recorder *chat.Rec
 	switch name {
 	case "bloomhop":
 		return startBloomhop(ctx, o, recorder)
+	case "in-nodes":
+		return startInNodes(ctx, o, recorder)
 	case "serf", "gossipsub":
 		return startPeers(ctx, name, o, recorder)
 	}
-	return nil, fmt.Errorf("no system %q: there are bloomhop, serf and gossipsub", name)
+	return nil, fmt.Errorf("no system %q: there are bloomhop, in-nodes, serf and gossipsub", name)
 }
 
 // inviteFanout gives 30 members a tree three links deep.

@@ -77,7 +77,7 @@ var suites = []suite{
 	{"throughput", network(testnet.Random, withBlocks, bare), peers, []benchCase{
 		highestRate(caseCommitted, inBursts(load(1000, 8, 250), 5), committedInTime),
 	}},
-	{"upload", network(testnet.Random, capped), pair, []benchCase{
+	{"upload", network(testnet.Random, capped), peers, []benchCase{
 		highestRate(caseAllOrigin, load(30, 5, 1000), withinTries(3, deliveredInTime)),
 		highestRate(caseOneOrigin, fromOneOrigin(load(30, 5, 1000)), withinTries(3, deliveredInTime)),
 	}},
