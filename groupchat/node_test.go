@@ -3,7 +3,6 @@ package groupchat_test
 import (
 	"context"
 	"errors"
-	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -26,6 +25,7 @@ import (
 
 	"github.com/bloomhop/bloomhop/groupchat"
 	"github.com/bloomhop/bloomhop/groupchat/chatapi"
+	"github.com/bloomhop/bloomhop/internal/ports/portstest"
 )
 
 // testNode is a CometBFT node in this process.
@@ -40,15 +40,13 @@ type testNode struct {
 func newNode(t *testing.T, name string) *testNode {
 	cfg := config.TestConfig().SetRoot(filepath.Join(t.TempDir(), name))
 	config.EnsureRoot(cfg.RootDir)
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	cfg.P2P.ListenAddress = free.Addr().String()
-	free.Close()
+	cfg.P2P.ListenAddress = portstest.Addr(t)
 	cfg.Moniker, cfg.RPC.ListenAddress, cfg.RPC.GRPCListenAddress = name, "", ""
 	cfg.P2P.PexReactor, cfg.P2P.AddrBookStrict, cfg.Consensus.SkipTimeoutCommit = false, false, false
 	cfg.Consensus.TimeoutCommit = 200 * time.Millisecond
 	n := &testNode{config: cfg, signer: privval.LoadOrGenFilePV(cfg.PrivValidatorKeyFile(), cfg.PrivValidatorStateFile())}
 	n.member = &member{Client: chatapi.NewClient(cfg.RootDir), tb: t, home: cfg.RootDir}
+	var err error
 	n.key, err = p2p.LoadOrGenNodeKey(cfg.NodeKeyFile())
 	require.NoError(t, err)
 	return n

@@ -3,7 +3,6 @@ package reactor
 import (
 	"context"
 	"fmt"
-	"net"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -25,6 +24,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/bloomhop/bloomhop/internal/broadcast"
+	"github.com/bloomhop/bloomhop/internal/ports/portstest"
 	pb "github.com/bloomhop/bloomhop/proto/bloomhop/broadcast/v1"
 )
 
@@ -87,18 +87,11 @@ func newChain(t *testing.T) *chain {
 	}}
 }
 
-func freeAddress(t *testing.T) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	defer listener.Close()
-	return listener.Addr().String()
-}
-
 func (c *chain) build(configure func(*config.Config), options ...node.Option) *testNode {
 	cfg := config.TestConfig().SetRoot(c.t.TempDir())
 	config.EnsureRoot(cfg.RootDir)
 	cfg.RPC.ListenAddress, cfg.RPC.GRPCListenAddress, cfg.TxIndex.Indexer = "", "", "null"
-	cfg.P2P.ListenAddress, cfg.P2P.PexReactor = "tcp://"+freeAddress(c.t), false
+	cfg.P2P.ListenAddress, cfg.P2P.PexReactor = "tcp://"+portstest.Addr(c.t), false
 	cfg.Consensus = config.DefaultConsensusConfig()
 	cfg.Consensus.RootDir, cfg.Consensus.TimeoutCommit = cfg.RootDir, 300*time.Millisecond
 	if configure != nil {

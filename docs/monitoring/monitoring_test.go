@@ -21,6 +21,7 @@ import (
 
 	"github.com/bloomhop/bloomhop/e2e/testnet"
 	"github.com/bloomhop/bloomhop/internal/cli"
+	"github.com/bloomhop/bloomhop/internal/ports/portstest"
 )
 
 const patience = 2 * time.Minute
@@ -165,9 +166,7 @@ func checkSelectors(query string, metrics testnet.Metrics) error {
 }
 
 func startPrometheus(t *testing.T, target string) (address string) {
-	address, release, err := testnet.ReserveAddr()
-	require.NoError(t, err)
-	t.Cleanup(release)
+	address = portstest.Addr(t)
 	dir := t.TempDir()
 	config := filepath.Join(dir, "prometheus.yml")
 	require.NoError(t, os.WriteFile(config, fmt.Appendf(nil,

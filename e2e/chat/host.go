@@ -14,6 +14,7 @@ import (
 
 	"github.com/bloomhop/bloomhop/e2e/testnet"
 	"github.com/bloomhop/bloomhop/groupchat/chatapi"
+	"github.com/bloomhop/bloomhop/internal/ports"
 )
 
 // Group is the name of the group that every set-up makes.
@@ -88,12 +89,12 @@ func (f *Fleet) Add(ctx context.Context) (*Host, error) {
 
 // Serve starts a host in a member's home, such as that of a stopped node.
 func (f *Fleet) Serve(ctx context.Context, member *Member) (*Host, error) {
-	addr, release, err := testnet.ReserveAddr()
+	block, err := ports.Reserve()
 	if err != nil {
 		return nil, err
 	}
-	host := &Host{Member: member, addr: addr, binary: f.binary}
-	f.Hosts, f.releases = append(f.Hosts, host), append(f.releases, release)
+	host := &Host{Member: member, addr: block.Addr(0), binary: f.binary}
+	f.Hosts, f.releases = append(f.Hosts, host), append(f.releases, block.Release)
 	return host, host.Start(ctx)
 }
 

@@ -85,7 +85,7 @@ func (net *Network) layOut(binary string) error {
 		}
 		node.Binary, node.env = binary, nodeEnvironment(m.Nodes)
 		net.Nodes = append(net.Nodes, node)
-		net.cleanups = append(net.cleanups, node.stopApp, func() { node.ports.claim.Close() })
+		net.cleanups = append(net.cleanups, node.stopApp, node.ports.Release)
 	}
 	rng := rand.New(rand.NewPCG(m.Seed, 0))
 	if err := net.openLinks(rng); err != nil {

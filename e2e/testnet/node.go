@@ -22,6 +22,7 @@ import (
 	"github.com/bloomhop/bloomhop/app"
 	"github.com/bloomhop/bloomhop/app/accounts"
 	"github.com/bloomhop/bloomhop/app/accounts/ledger"
+	"github.com/bloomhop/bloomhop/internal/ports"
 )
 
 // Node is one node of a Network. Its exported fields may be changed while it
@@ -52,7 +53,7 @@ type Node struct {
 	// Late leaves the node out of Network.Start.
 	Late bool
 
-	ports   portBlock
+	ports   ports.Block
 	config  *viper.Viper
 	env     []string
 	process atomic.Pointer[Process]
@@ -87,11 +88,11 @@ func newNode(index int, dir string, validator bool) (*Node, error) {
 	if validator {
 		n.ValidatorKey = signer.Key.PubKey
 	}
-	if n.ports, err = reservePorts(); err != nil {
+	if n.ports, err = ports.Reserve(); err != nil {
 		return nil, err
 	}
 	for i, addr := range []*string{&n.P2PAddr, &n.RPCAddr, &n.MetricsAddr, &n.PprofAddr, &n.AppAddr, &n.SpareAddrs[0], &n.SpareAddrs[1]} {
-		*addr = n.ports.addr(1 + i)
+		*addr = n.ports.Addr(i)
 	}
 	return n, nil
 }

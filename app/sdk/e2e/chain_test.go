@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/bloomhop/bloomhop/groupchat/chatapi"
+	"github.com/bloomhop/bloomhop/internal/ports/portstest"
 	"github.com/bloomhop/bloomhop/reactor"
 )
 
@@ -142,7 +143,7 @@ func checkRollCall(t *testing.T, members []*node) {
 }
 
 func checkTiesOutliveTheNode(t *testing.T, n *node) {
-	n.launch("bloomhop", "chat", "serve", "--listen", freeAddress(t))
+	n.launch("bloomhop", "chat", "serve", "--listen", portstest.Addr(t))
 	eventually(t, func(c *assert.CollectT) {
 		identity, err := n.chat().Identity(t.Context())
 		require.NoError(c, err)

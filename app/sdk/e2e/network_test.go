@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/bloomhop/bloomhop/e2e/testnet"
+	"github.com/bloomhop/bloomhop/internal/ports/portstest"
 )
 
 const (
@@ -46,7 +47,7 @@ func setUp(t *testing.T, nodes []*node, accounts ...string) {
 	gentxs := t.TempDir()
 	for _, n := range nodes {
 		n.t, n.home = t, t.TempDir()
-		n.p2p, n.rpc, n.grpc, n.restAPI = freeAddress(t), freeAddress(t), freeAddress(t), freeAddress(t)
+		n.p2p, n.rpc, n.grpc, n.restAPI = portstest.Addr(t), portstest.Addr(t), portstest.Addr(t), portstest.Addr(t)
 		t.Cleanup(n.cleanUp)
 		n.run("init", n.name, "--chain-id", chainID)
 		if n.stake > 0 {
@@ -98,13 +99,6 @@ func (n *node) writeConfig(nodes []*node) {
 	app.API.Enable, app.API.Address = true, "tcp://"+n.restAPI
 	app.Telemetry.Enabled, app.Telemetry.PrometheusRetentionTime = true, 600
 	serverconfig.WriteConfigFile(filepath.Join(n.home, "config", "app.toml"), app)
-}
-
-func freeAddress(t *testing.T) string {
-	address, release, err := testnet.ReserveAddr()
-	require.NoError(t, err)
-	t.Cleanup(release)
-	return address
 }
 
 func (n *node) command(args ...string) *exec.Cmd {

@@ -13,6 +13,8 @@ import (
 	abci "github.com/cometbft/cometbft/abci/types"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/bloomhop/bloomhop/internal/ports/portstest"
 )
 
 func soleValidator(t *testing.T, binary string) *node {
@@ -62,7 +64,7 @@ func TestStartKeepsTheSDKsServices(t *testing.T) {
 }
 
 func checkServices(t *testing.T, n *node) {
-	abciAddress := freeAddress(t)
+	abciAddress := portstest.Addr(t)
 	outputs := []string{"--cpu-profile"}
 	if strings.Contains(n.run("start", "--help"), "--trace-store") { // gone in SDK v0.55
 		outputs = append(outputs, "--trace-store")
