@@ -5,7 +5,7 @@ go 1.26.0
 require (
 	cosmossdk.io/depinject v1.2.1
 	cosmossdk.io/log v1.6.1
-	github.com/bloomhop/bloomhop v0.0.0-20270102174550-f25187ec1e54
+	github.com/bloomhop/bloomhop v0.0.0-20270104120909-cad4e12c535c
 	github.com/cometbft/cometbft v0.38.27
 	github.com/cosmos/cosmos-db v1.1.3
 	github.com/cosmos/cosmos-sdk v0.53.9
