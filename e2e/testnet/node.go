@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/BurntSushi/toml"
 	abciserver "github.com/cometbft/cometbft/abci/server"
@@ -160,7 +161,12 @@ func (n *Node) restartApp() error {
 		return err
 	}
 	n.appServer = abciserver.NewSocketServer("tcp://"+n.AppAddr, example)
-	return n.appServer.Start()
+	// A process that is being started holds a copy of the old listener until its exec.
+	for deadline := time.Now().Add(5 * time.Second); ; time.Sleep(pollInterval) {
+		if err := n.appServer.Start(); !errors.Is(err, syscall.EADDRINUSE) || time.Now().After(deadline) {
+			return err
+		}
+	}
 }
 
 func (n *Node) stopApp() {
